@@ -131,7 +131,9 @@ def in_parallel(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     pending = [(part, threads.submit(work, part)) for part in parts[1:]]
     try:
         first = work(parts[0])
-        return [first, *(work(part) if job.cancel() else job.result() for part, job in pending)]
+        # Waiting comes last, or a busy thread would be left with every part that follows its own.
+        taken = {job: work(part) for part, job in pending if job.cancel()}
+        return [first, *(taken[job] if job in taken else job.result() for _, job in pending)]
     finally:
         for _, job in pending:
             job.cancel()
