@@ -13,12 +13,15 @@ import numpy as np
 
 from mdpdsl.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, gather_runs
 from mdpdsl.diagnostics import Diagnostic, Span
+from mdpdsl.kernels import NEVER_INTERPRETED, kernel_helper
 from mdpdsl.labels import Actions, States
 from mdpdsl.limits import DEFAULT_LIMITS, Limits
 
 Criterion = Literal["discounted", "total", "horizon", "average"]
 
 CANCELLATION = 1e-12  # a sum this small beside its largest term is rounding, and counts as zero
+LONG_ROW = 32  # entries; from here on, finding a row costs little beside reading it
+NO_INDICES: Indices = np.zeros(0, np.uint32)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Dynamics(NamedTuple):
     order, and has positive probabilities that sum to 1 but for rounding. All numbers are finite.
     The arrays have exactly these types, are C-contiguous and are never written to; they keep
     numpy's writeable flag, since numba would compile every kernel again for read-only arrays.
+
+    Where every distribution covers a run of consecutive states, as in a dense model, only its first
+    successor may be stored. So one of `listed` and `run_from` is empty: read successors through
+    `successor`, `gather` or, in a kernel, `successor_of`.
     """
 
     choice_start: Indices  # (states + 1,) state s has the choices from [s] up to [s + 1]
@@ -59,9 +66,10 @@ class Dynamics(NamedTuple):
     reward: Floats  # (choices,) expected
     distribution: Indices  # (choices,)
     outcome_start: Indices  # (distributions + 1,)
-    successor: Indices  # (stored transitions,)
+    listed: Indices  # (stored transitions,) their successors
     probability: Floats  # (stored transitions,)
     terminal_value: Floats  # (states,) 0 where the state is not terminal
+    run_from: Indices = NO_INDICES  # (distributions,) the first successor of each
 
     @property
     def state_count(self) -> int:
@@ -77,6 +85,41 @@ class Dynamics(NamedTuple):
         """Counted before sharing."""
         return int(np.diff(self.outcome_start)[self.distribution].sum(dtype=np.int64))
 
+    @property
+    def has_runs(self) -> bool:
+        return len(self.run_from) > 0
+
+    @property
+    def successor(self) -> Indices:
+        """Of every stored transition. Runs are written out anew at each call."""
+        if not self.has_runs:
+            return self.listed
+        successor = np.repeat(self.run_from - self.outcome_start[:-1], np.diff(self.outcome_start))
+        successor += np.arange(len(successor), dtype=np.uint32)  # undoes any wrapping around
+        return successor
+
+    def gather(self, choices: Integers | slice) -> tuple[Indices, Indices, Floats]:
+        """The distributions of some choices, end to end: starts, successors and probabilities."""
+        rows = self.distribution[choices]
+        start, stored = gather_runs(self.outcome_start, rows)
+        if not self.has_runs:
+            return start, self.listed[stored], self.probability[stored]
+        shift = np.repeat(self.run_from[rows] - self.outcome_start[rows], np.diff(start))
+        return start, stored.astype(np.uint32) + shift, self.probability[stored]
+
+    def compacted(self) -> "Dynamics":
+        """The same dynamics as runs, if they are runs and that pays."""
+        firsts, ends, listed = self.outcome_start[:-1], self.outcome_start[1:], self.listed
+        if self.has_runs or not runs_pay(len(listed), len(firsts)):
+            return self
+        run_from = listed[firsts]
+        if (listed[ends - 1] - run_from != ends - firsts - 1).any():
+            return self
+        # No successor repeats, so a row that spans no more than its length need only be in order.
+        descends = listed[1:] < listed[:-1]
+        descends[firsts[1:] - 1] = False
+        return self if descends.any() else self._replace(listed=NO_INDICES, run_from=run_from)
+
     def taking(self, actions: ActionIds) -> Flags:
         """Which choices take their state's entry of `actions`."""
         taken: Flags = self.action == np.repeat(actions, np.diff(self.choice_start))
@@ -89,6 +132,29 @@ class Dynamics(NamedTuple):
         actions = self.action.take(choices, mode="clip")
         actions[self.is_terminal] = NO_ACTION
         return actions
+
+
+class Distributions(NamedTuple):
+    """The members of `Dynamics` that hold its distributions."""
+
+    outcome_start: Indices
+    listed: Indices
+    probability: Floats
+    run_from: Indices = NO_INDICES
+
+
+def runs_pay(entries: int, rows: int) -> bool:
+    """Runs are summed with vector instructions, whose digits the interpreter would not match."""
+    return entries >= max(NEVER_INTERPRETED, LONG_ROW * rows)
+
+
+@kernel_helper
+def successor_of(dynamics: Dynamics, row: int, outcome: int | np.uint64) -> int:
+    """The successor of a stored transition of the distribution `row`."""
+    if len(dynamics.run_from):
+        along = np.uint32(np.uint64(outcome) - dynamics.outcome_start[row])
+        return np.uint32(dynamics.run_from[row] + along)  # type: ignore[return-value]
+    return dynamics.listed[outcome]  # type: ignore[no-any-return]
 
 
 class Outcomes(NamedTuple):
@@ -159,9 +225,9 @@ class MDP:
         if self.expand_choices:
             return self.expand_choices(choices, step)
         dynamics = self.dynamics_at(step)
-        start, stored = gather_runs(dynamics.outcome_start, dynamics.distribution[choices])
+        start, successor, probability = dynamics.gather(choices)
         reward = np.repeat(dynamics.reward[choices], np.diff(start))
-        return Outcomes(start, dynamics.successor[stored], dynamics.probability[stored], reward)
+        return Outcomes(start, successor, probability, reward)
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -59,6 +59,7 @@ class Compilation:
                 self.program, lines, None if self.rules.reads_step else self.dynamics, self.start
             ),
         )
+        self.dynamics = self.dynamics.compacted()
 
     def mdp(self, recompile: Callable[[Mapping[str, Any], float | None], MDP]) -> MDP:
         model = self.model
@@ -227,7 +228,7 @@ def _slice(dynamics: Dynamics, first: int, count: int) -> Dynamics:
         dynamics.reward[low:high],
         dynamics.distribution[: high - low],
         outcome_start - outcome_start[0],
-        dynamics.successor[outcomes],
+        dynamics.listed[outcomes],
         dynamics.probability[outcomes],
         dynamics.terminal_value,
     )

@@ -178,9 +178,7 @@ def _spread_reach(
                     continue
                 is_seen[distribution] = True
                 first = dynamics.outcome_start[distribution]
-                for successor in dynamics.successor[
-                    first : dynamics.outcome_start[distribution + 1]
-                ]:
+                for successor in dynamics.listed[first : dynamics.outcome_start[distribution + 1]]:
                     if not is_reached[successor]:
                         is_reached[successor] = True
                         if successor < state_count:

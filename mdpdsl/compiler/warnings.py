@@ -51,11 +51,12 @@ def idle_terminals(
 
 def _reached(dynamics: Dynamics, start: Start | None) -> Array:
     is_reached = np.zeros(dynamics.state_count, np.bool_)
-    if start is not None and len(dynamics.successor) + len(dynamics.reward) <= _SEARCHED:
+    if start is not None and len(dynamics.probability) + len(dynamics.reward) <= _SEARCHED:
         is_reached[list(_searched(dynamics, start))] = True
         return is_reached
-    for first in range(0, len(dynamics.successor), BLOCK_LANES):
-        is_reached[dynamics.successor[first : first + BLOCK_LANES]] = True
+    successor = dynamics.successor
+    for first in range(0, len(successor), BLOCK_LANES):
+        is_reached[successor[first : first + BLOCK_LANES]] = True
     if start is not None:
         is_reached[start.states] = True
     return is_reached

@@ -7,9 +7,10 @@ import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, Integers, gather_runs, owners, starts_of
 from mdpdsl.diagnostics import Diagnostic, fault
-from mdpdsl.formats.rows import Rows, clean_rows, distinct_rows
+from mdpdsl.formats.cleaning import clean_rows
+from mdpdsl.formats.rows import distinct_rows
 from mdpdsl.formats.table import Table, first_faults, refuse, row_fault, sum_fault
-from mdpdsl.ir import CANCELLATION, MDP, Dynamics, Objective, Outcomes, Start
+from mdpdsl.ir import CANCELLATION, MDP, Distributions, Dynamics, Objective, Outcomes, Start
 from mdpdsl.limits import Limits
 
 
@@ -39,17 +40,18 @@ def build(table: Table, objective: Objective, name: str | None, limits: Limits) 
         action,
         reward,
         distribution,
-        rows.start,
-        rows.successor.view(np.uint32),
+        rows.outcome_start,
+        rows.listed,
         rows.probability,
         terminal_value,
+        rows.run_from,
     )
     return MDP(
         name,
         objective,
         table.states,
         table.actions,
-        dynamics,
+        dynamics.compacted(),
         _start(table),
         final_value,
         warnings=tuple(table.warnings),
@@ -107,7 +109,7 @@ def _check_choices(table: Table, counts: Integers, objective: Objective) -> None
         )
 
 
-def _distributions(table: Table, limits: Limits) -> tuple[Rows, Indices]:
+def _distributions(table: Table, limits: Limits) -> tuple[Distributions, Indices]:
     """The distinct rows, cleaned, and the one that each choice has."""
     if table.row is None:
         distinct, distribution = distinct_rows(
@@ -122,9 +124,7 @@ def _distributions(table: Table, limits: Limits) -> tuple[Rows, Indices]:
         else:
             distinct, position = distinct_rows(table.rows, np.flatnonzero(used).astype(np.uint32))
             distribution = position[np.cumsum(used)[table.row] - 1]
-    if len(table.rows.probability) > limits.transitions:
-        limits.check("transitions", int(np.diff(table.rows.start)[distinct].sum(dtype=np.int64)))
-    rows, totals = clean_rows(table.rows, distinct, len(table.states))
+    rows, totals = clean_rows(table.rows, distinct, len(table.states), limits)
     slack = table.slack * (1 + 1e-9)  # 0.333333 three times is on the edge
     if len(totals) and not (totals.min() >= 1 - slack and totals.max() <= 1 + slack):
         faulty = np.flatnonzero(~(np.abs(totals - 1) <= slack)[distribution])

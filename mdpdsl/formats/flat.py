@@ -11,7 +11,6 @@ from mdpdsl.arrays import (
     Floats,
     Indices,
     Integers,
-    gather_runs,
     owners,
     starts_of,
 )
@@ -50,8 +49,7 @@ def flattened(mdp: MDP, outcomes: Outcomes | None = None) -> Flat:
         return Flat(*choices, *outcomes[:3], sign * outcomes.reward + 0.0)
     hint = "this format cannot share rows, but .npz can"
     mdp.limits.check("transitions", dynamics.transition_count, hint=hint)
-    start, stored = gather_runs(dynamics.outcome_start, dynamics.distribution)
-    return Flat(*choices, start, dynamics.successor[stored], dynamics.probability[stored])
+    return Flat(*choices, *dynamics.gather(slice(None)))
 
 
 def varying_outcomes(mdp: MDP, notes: list[str]) -> Outcomes | None:
@@ -117,7 +115,7 @@ def unrolled(mdp: MDP) -> MDP:
     steps, stored = [], 0
     for step in range(horizon):
         steps.append(dynamics := mdp.dynamics_at(step))
-        stored += max(len(dynamics.successor), len(dynamics.reward))
+        stored += max(len(dynamics.probability), len(dynamics.reward))
         mdp.limits.check("transitions", stored, hint=hint)
     rows_before = starts_of(np.array([len(each.outcome_start) - 1 for each in steps]))
     final_value = mdp.dynamics.terminal_value if mdp.final_value is None else mdp.final_value

@@ -83,14 +83,15 @@ def table_of(arrays: Arrays, sign: float, limits: Limits) -> Table:
 def _toolbox(arrays: Arrays, limits: Limits) -> Table:
     matrices = _per_action(arrays.P, "P")
     action_count, state_count = len(matrices), matrices[0].shape[0]
+    reward = None if holds_sparse(arrays.R) else numbers(arrays.R, "R")
+    by_outcome = reward is None or reward.ndim == 3
     if isinstance(matrices, np.ndarray):
-        rows = rows_of(matrices, "P")
+        rows = rows_of(matrices, "P", compact=by_outcome)
     else:
-        rows = stacked([rows_of(matrix, "P") for matrix in matrices])
+        rows = stacked([rows_of(matrix, "P", compact=True) for matrix in matrices])
     table = _every_pair(arrays, rows, state_count, action_count, limits)
     table.row = table.action * state_count + table.state
-    if not holds_sparse(arrays.R):
-        reward = numbers(arrays.R, "R")
+    if reward is not None:
         if reward.shape == (state_count,):
             table.reward = np.repeat(reward, action_count)
             return table

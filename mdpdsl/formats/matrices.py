@@ -8,6 +8,7 @@ import numpy as np
 from mdpdsl.arrays import Floats, Integers, owners, starts_of
 from mdpdsl.diagnostics import ModelError, fault
 from mdpdsl.formats.rows import Rows
+from mdpdsl.kernels import NEVER_INTERPRETED
 
 _MOST_ENTRIES = 2**32 - 1
 
@@ -83,8 +84,12 @@ def as_matrix(value: Any, name: str) -> Any:
     return value if is_sparse(value) else numbers(value, name)
 
 
-def rows_of(matrix: Any, name: str) -> Rows:
-    """The rows of a sparse matrix, or those along the last axis of a dense array."""
+def rows_of(matrix: Any, name: str, compact: bool = False) -> Rows:
+    """The rows of a sparse matrix, or those along the last axis of a dense array.
+
+    An array keeps its zeros until it is cleaned, unless they are most of it and it is small, not
+    contiguous or asked to be `compact`.
+    """
     if is_sparse(matrix):
         matrix = matrix.tocsr()
         entries = int(matrix.indptr[-1])
@@ -94,7 +99,9 @@ def rows_of(matrix: Any, name: str) -> Rows:
         return Rows.of(start, successor, probability)
     width = matrix.shape[-1]
     sample = matrix.flat[:: matrix.size // 1000 * 2 + 1]
-    if 2 * np.count_nonzero(sample) > len(sample) and matrix.size <= _MOST_ENTRIES:
+    is_full = 2 * np.count_nonzero(sample) > len(sample)
+    is_handy = matrix.size >= NEVER_INTERPRETED and matrix.flags.c_contiguous and not compact
+    if (is_full or is_handy) and matrix.size <= _MOST_ENTRIES:
         start = np.arange(0, matrix.size + 1, width)
         return Rows.of(start, np.arange(width, dtype=np.uint32), matrix.ravel())
     is_entry = matrix != 0

@@ -1,4 +1,4 @@
-"""Rows of probabilities from outside: find the identical ones, then check and copy the rest."""
+"""Rows of probabilities from outside: their form, and finding the identical ones."""
 
 import math
 from itertools import pairwise
@@ -14,10 +14,8 @@ Words = NDArray[np.uint64]
 
 _PARALLEL_FROM = 400_000  # entries
 _SAMPLED_FROM = 4096  # rows
-_ROUNDING = 4 * 2.0**-52  # a row that is this close to summing to 1 keeps its bits
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
-_LOW_HALF = np.uint32(2**32 - 1)
 _MOST_PROBES = 64  # crafted collisions cost some sharing, not quadratic time
 
 
@@ -47,6 +45,10 @@ class Rows(NamedTuple):
     def row_count(self) -> int:
         return len(self.start) - 1
 
+    @property
+    def is_dense(self) -> bool:
+        return len(self.successor) != len(self.probability)
+
     def successors(self, entries: Integers) -> Integers:
         return self.successor[entries % max(len(self.successor), 1)]
 
@@ -55,7 +57,7 @@ def distinct_rows(rows: Rows, wanted: Indices) -> tuple[Indices, Indices]:
     """Some of the `wanted` rows, and for each wanted row the position of its equal among them."""
     if not _sharing_pays(rows, wanted):
         return wanted, np.arange(len(wanted), dtype=np.uint32)
-    parts = [wanted[part] for part in _parts(len(wanted), len(rows.probability))]
+    parts = [wanted[part] for part in row_parts(len(wanted), len(rows.probability))]
     found = in_parallel(lambda part: _group(rows, part), parts)
     if len(found) == 1:
         return found[0]
@@ -71,11 +73,15 @@ def _sharing_pays(rows: Rows, wanted: Indices) -> bool:
         return True
     size = 12 * math.isqrt(len(wanted))
     sample = wanted[np.sort(np.random.default_rng(0).choice(len(wanted), size, replace=False))]
-    twins = size - len(_group(rows, sample)[0])
-    return twins >= size * size / (4 * len(wanted))
+    most_distinct = size - size * size / (4 * len(wanted))
+    # One entry of each row often tells them apart, and spares reading the rest.
+    middles = (rows.start[sample].astype(np.int64) + rows.start[1:][sample]) // 2
+    if len(np.unique(rows.probability[middles[middles < len(rows.probability)]])) > most_distinct:
+        return False
+    return len(_group(rows, sample)[0]) <= most_distinct
 
 
-def _parts(count: int, entries: int) -> list[slice]:
+def row_parts(count: int, entries: int) -> list[slice]:
     """Several for each core, since rows may differ in length."""
     pieces = 2 * core_count() if entries >= _PARALLEL_FROM and core_count() > 1 else 1
     return [slice(a, b) for a, b in pairwise(count * i // pieces for i in range(pieces + 1))]
@@ -111,7 +117,7 @@ def _group_equal(
     count, mask = 0, len(slots) - 1
     for i in range(len(wanted)):
         first, last = start[wanted[i]], start[wanted[i] + 1]
-        digest, listed = np.uint64(0), _listed_at(first, successor, bits)
+        digest, listed = np.uint64(0), listed_at(first, successor, bits)
         for k in range(last - first):
             mixed = (bits[np.uint64(first + k)] + successor[np.uint64(listed + k)]) * _MIXER
             digest += mixed ^ (mixed >> _HALF)
@@ -134,7 +140,7 @@ def _group_equal(
 
 
 @kernel_helper
-def _listed_at(first: int, successor: Integers, values: Words | Floats) -> int:
+def listed_at(first: int, successor: Integers, values: Words | Floats) -> int:
     """Where the successors of the row that starts at `first` are."""
     return int(first) if len(successor) == len(values) else 0
 
@@ -146,89 +152,8 @@ def _equal(start: Indices, successor: Integers, bits: Words, row: int, other: in
     if length != start[other + 1] - there:
         return False
     differs = np.uint64(0)
-    mine, theirs = _listed_at(here, successor, bits), _listed_at(there, successor, bits)
+    mine, theirs = listed_at(here, successor, bits), listed_at(there, successor, bits)
     for k in range(length):
         differs |= bits[np.uint64(here + k)] ^ bits[np.uint64(there + k)]
         differs |= successor[np.uint64(mine + k)] ^ successor[np.uint64(theirs + k)]
     return bool(differs == 0)
-
-
-def clean_rows(rows: Rows, wanted: Indices, state_count: int) -> tuple[Rows, Floats]:
-    """Copies of the wanted rows without zeros or repeats, summing to 1, and their old sums.
-
-    The sum is NaN where a row has a successor out of range or a probability that is not one.
-    """
-    lengths = np.diff(rows.start).take(wanted)
-    room = starts_of(lengths)
-    copy = Rows(room, np.empty(room[-1], np.uint32), np.empty(room[-1]))
-    totals = np.empty(len(wanted))
-
-    def clean(part: slice) -> slice:
-        first = int(room[part.start])
-        work = 3 * (int(room[part.stop]) - first + part.stop - part.start)
-        seen_at = np.zeros(state_count, np.uint32)
-        end = _clean.for_work(work)(
-            rows, wanted[part], copy, first, seen_at, lengths[part], totals[part]
-        )
-        return slice(first, end)
-
-    filled = in_parallel(clean, _parts(len(wanted), int(room[-1])))
-    if sum(part.stop - part.start for part in filled) == room[-1]:
-        return copy, totals
-    successor = np.concatenate([copy.successor[part] for part in filled])
-    probability = np.concatenate([copy.probability[part] for part in filled])
-    return Rows(starts_of(lengths), successor, probability), totals
-
-
-@kernel
-def _clean(
-    rows: Rows,
-    wanted: Indices,
-    copy: Rows,
-    target: int,
-    seen_at: Indices,
-    lengths: Indices,
-    totals: Floats,
-) -> int:
-    """Copy rows end to end from `target` on, and return where they end."""
-    start, successor, probability = rows
-    _, new_successor, new_probability = copy
-    for i in range(len(wanted)):
-        first, length = int(start[wanted[i]]), int(lengths[i])
-        listed = _listed_at(first, successor, probability)
-        total, previous, is_tidy = 0.0, np.int64(-1), True
-        for k in range(length):
-            chance, state = probability[np.uint64(first + k)], successor[np.uint64(listed + k)]
-            place = np.uint64(target + k)
-            new_successor[place], new_probability[place] = state & _LOW_HALF, chance
-            is_tidy &= (chance > 0) & (np.int64(state) > previous)
-            total += chance
-            previous = np.int64(state)
-        if not is_tidy or previous >= len(seen_at):
-            length = _merge(rows, first, length, copy, target, seen_at)
-            if length < 0:
-                total, length = math.nan, 0
-            lengths[i] = length
-        totals[i] = total
-        if abs(total - 1) > _ROUNDING:
-            for k in range(length):
-                new_probability[np.uint64(target + k)] /= total
-        target += length
-    return target
-
-
-@kernel_helper
-def _merge(rows: Rows, first: int, length: int, copy: Rows, target: int, seen_at: Indices) -> int:
-    """Copy one row, adding up repeats and leaving out zeros. Its new length, or -1 if faulty."""
-    end, listed = target, _listed_at(first, rows.successor, rows.probability)
-    for k in range(length):
-        chance, state = rows.probability[first + k], rows.successor[listed + k]
-        if state >= len(seen_at) or not chance >= 0:
-            return -1
-        if seen_at[state] > target:  # one past its place in this row
-            copy.probability[seen_at[state] - 1] += chance
-        elif chance > 0:
-            copy.successor[end], copy.probability[end] = state, chance
-            end += 1
-            seen_at[state] = end
-    return end - target

@@ -8,14 +8,13 @@ import numpy as np
 
 from mdpdsl.arrays import Flags, Floats, Indices, Integers, largest, owners
 from mdpdsl.diagnostics import fault
-from mdpdsl.ir import Dynamics
-from mdpdsl.kernels import NEVER_INTERPRETED, core_count, in_parallel
+from mdpdsl.ir import LONG_ROW, Dynamics
+from mdpdsl.kernels import core_count, in_parallel
 from mdpdsl.solvers import bellman_loops as loops
 
 EPSILON = 2.0**-52
 _WORTH_A_THREAD = 100_000  # inner-loop steps
 _WORTH_SKIPPING = 12  # entries in a row
-LONG_ROW = 32  # entries; from here on, finding a row costs little beside reading it
 _FEW = 0.25
 _SAMPLE = np.arange(300) * (5**0.5 - 1) / 2 % 1  # evenly spread, and in step with no pattern
 
@@ -53,12 +52,12 @@ class Bellman:
         self.discount = discount
         self.noise = noise
         self.state_count = dynamics.state_count
-        self.work = len(dynamics.successor) + len(dynamics.reward) + self.state_count
+        self.work = len(dynamics.probability) + len(dynamics.reward) + self.state_count
         self._expected = np.empty(len(dynamics.outcome_start) - 1)
         self._expected_of: Floats | None = None
         self._all_exact = False  # if not, the means of outclassed choices are only upper bounds
         self._last: Backup | None = None
-        choices, stored = len(dynamics.reward), len(dynamics.successor)
+        choices, stored = len(dynamics.reward), len(dynamics.probability)
         unshared = len(self._expected) == choices > 2 * self.state_count
         self.skips_outclassed = unshared and stored >= max(
             _WORTH_SKIPPING * choices, _WORTH_A_THREAD
@@ -84,21 +83,13 @@ class Bellman:
         return self.dynamics.choice_start[:-1].copy()
 
     @cached_property
-    def has_runs(self) -> bool:
-        """Whether the rows are long and each lists consecutive states, as in a dense model."""
-        stored = len(self.dynamics.successor)
-        if stored < max(NEVER_INTERPRETED, LONG_ROW * len(self._expected)):
-            return False
-        run = loops.are_runs.for_work(stored)
-        return all(in_parallel(lambda part: run(self.dynamics, *part), self._distribution_parts))
-
-    @cached_property
     def _relative_rounding(self) -> float:
         # In half-epsilons: k for a row of k that does not sum to exactly 1, k / 4 + 3 for adding it
         # up in four lanes (k in any order), and the rest for the discount, the reward and the
         # difference.
         longest = int(np.diff(self.dynamics.outcome_start).max(initial=0))
-        return EPSILON * ((1.0 if self.has_runs else 0.625) * longest + 5) + self.noise.probability
+        per_entry = 1.0 if self.dynamics.has_runs else 0.625
+        return EPSILON * (per_entry * longest + 5) + self.noise.probability
 
     def rounding(self, magnitude: float) -> float:
         """The error of a backup in which no value, old or new, is larger than `magnitude`."""
@@ -116,9 +107,9 @@ class Bellman:
         if not (values[0] or values[-1] or values.any()):
             self._expected[:] = 0.0
         elif values is not self._expected_of or not self._all_exact:
-            run, runs = loops.expect.for_work(len(self.dynamics.successor)), self.has_runs
+            run = loops.expect.for_work(len(self.dynamics.probability))
             in_parallel(
-                lambda part: run(self.dynamics, runs, values, self._expected, *part),
+                lambda part: run(self.dynamics, values, self._expected, *part),
                 self._distribution_parts,
             )
         self._expected_of, self._all_exact = values, True
@@ -136,25 +127,16 @@ class Bellman:
             return self.expected(values)
         change = values - last.values
         rise, rows = float(change.max()), len(self._expected)
-        short_rows = len(self.dynamics.successor) < LONG_ROW * rows
+        short_rows = len(self.dynamics.probability) < LONG_ROW * rows
         if short_rows and self.share_near_best(last, rise - float(change.mean())) > _FEW:
             return self.expected(values)
         size = largest(values)
         rise += 2 * (last.rounding + self.rounding(size))
         known = (last.choices, last.choices if keep is None else keep)
-        run = loops.refresh_contenders.for_work(len(self.dynamics.successor))
-        arguments = (
-            self.dynamics,
-            self.has_runs,
-            self.discount,
-            values,
-            self._expected,
-            rise,
-            size,
-            known,
-        )
+        run = loops.refresh_contenders.for_work(len(self.dynamics.probability))
+        arguments = (self.dynamics, self.discount, values, self._expected, rise, size, known)
         parts = balanced_parts(
-            self.dynamics.choice_start, len(self.dynamics.successor) // rows // 4
+            self.dynamics.choice_start, len(self.dynamics.probability) // rows // 4
         )
         in_parallel(lambda part: run(*arguments, *part), parts)
         self._expected_of, self._all_exact = values, False

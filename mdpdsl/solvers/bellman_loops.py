@@ -3,7 +3,7 @@
 import numpy as np
 
 from mdpdsl.arrays import Flags, Floats, Indices
-from mdpdsl.ir import Dynamics
+from mdpdsl.ir import Distributions, Dynamics
 from mdpdsl.kernels import kernel, kernel_helper, reordering_helper
 
 TIE = 2.0**-44  # Q-values this close, relative to their terms, differ only by rounding
@@ -44,25 +44,12 @@ def _run_mean(
 
 
 @kernel_helper
-def mean_of(
-    successor: Indices, probability: Floats, first: int, last: int, values: Floats, runs: bool
-) -> float:
-    """With `runs`, the successors are consecutive, so only the first of them need be read."""
-    if runs:
-        return _run_mean(probability, first, last, values, successor[first])
-    return row_mean(successor, probability, first, last, values)
-
-
-@kernel
-def are_runs(dynamics: Dynamics, first_row: int, last_row: int) -> bool:
-    successor = dynamics.successor
-    for row in range(first_row, last_row):
-        first, broken = np.uint64(dynamics.outcome_start[row]), np.uint32(0)
-        for step in range(np.int64(dynamics.outcome_start[row + 1]) - np.int64(first)):
-            broken |= successor[first + np.uint64(step)] ^ np.uint32(successor[first] + step)
-        if broken:
-            return False
-    return True
+def mean_of(rows: Dynamics | Distributions, row: int, values: Floats) -> float:
+    """The mean of `values` under one distribution."""
+    first, last = rows.outcome_start[row], rows.outcome_start[np.uint64(row) + _ONE]
+    if len(rows.run_from):
+        return _run_mean(rows.probability, first, last, values, rows.run_from[row])
+    return row_mean(rows.listed, rows.probability, first, last, values)
 
 
 @kernel_helper
@@ -127,21 +114,18 @@ def best_value(dynamics: Dynamics, discount: float, values: Floats, state: int) 
     """One state's backup on its own, for algorithms that work in place."""
     first, last = dynamics.choice_start[state], dynamics.choice_start[state + 1]
     best: float = -np.inf if first < last else values[state]
-    start, successor, probability = dynamics.outcome_start, dynamics.successor, dynamics.probability
     for choice in range(np.uint64(first), np.uint64(last)):
-        row = dynamics.distribution[choice]
-        future = row_mean(successor, probability, start[row], start[row + _ONE], values)
+        future = mean_of(dynamics, dynamics.distribution[choice], values)
         best = max(best, dynamics.reward[choice] + discount * future)
     return best
 
 
 @kernel_helper
 def expect_rows(
-    dynamics: Dynamics, runs: bool, values: Floats, expected: Floats, first: int, last: int
+    dynamics: Dynamics, values: Floats, expected: Floats, first: int, last: int
 ) -> None:
-    start, successor, probability = dynamics.outcome_start, dynamics.successor, dynamics.probability
     for row in range(np.uint64(first), np.uint64(last)):
-        expected[row] = mean_of(successor, probability, start[row], start[row + _ONE], values, runs)
+        expected[row] = mean_of(dynamics, row, values)
 
 
 expect = kernel(expect_rows)
@@ -150,7 +134,6 @@ expect = kernel(expect_rows)
 @kernel
 def refresh_contenders(
     dynamics: Dynamics,
-    runs: bool,
     discount: float,
     values: Floats,
     expected: Floats,
@@ -164,14 +147,13 @@ def refresh_contenders(
 
     The `known` choices are always computed. No distribution may be shared.
     """
-    start, successor, probability = dynamics.outcome_start, dynamics.successor, dynamics.probability
     for state in range(np.uint64(first_state), np.uint64(last_state)):
         first, last = dynamics.choice_start[state], dynamics.choice_start[state + _ONE]
         if first == last:
             continue
         leader, kept = np.uint64(known[0][state]), np.uint64(known[1][state])
         row = dynamics.distribution[leader]
-        expected[row] = mean_of(successor, probability, start[row], start[row + 1], values, runs)
+        expected[row] = mean_of(dynamics, row, values)
         best = _q(dynamics, discount, expected, leader)
         margin = 4 * TIE * (abs(best) + size)
         for choice in range(np.uint64(first), np.uint64(last)):
@@ -183,9 +165,7 @@ def refresh_contenders(
                 _q(dynamics, discount, expected, np.uint64(choice)) >= best - margin
                 or choice == kept
             ):
-                expected[row] = mean_of(
-                    successor, probability, start[row], start[row + 1], values, runs
-                )
+                expected[row] = mean_of(dynamics, row, values)
                 best = _larger(best, _q(dynamics, discount, expected, np.uint64(choice)))
 
 

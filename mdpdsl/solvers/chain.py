@@ -22,7 +22,8 @@ class Chain(NamedTuple):
     @classmethod
     def of(cls, dynamics: Dynamics, choices: Indices, acting: Flags) -> "Chain":
         """The chain in which the `acting` states take their `choices`."""
-        start, successor, probability = copy_rows(dynamics, dynamics.distribution[choices[acting]])
+        rows = dynamics.distribution[choices[acting]]
+        start, successor, probability, _ = copy_rows(dynamics, rows)
         if len(start) <= len(acting):
             start = start[starts_of(acting.view(np.uint8))]
         return cls(start, successor, probability)

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, largest
+from mdpdsl.ir import LONG_ROW, Distributions
 from mdpdsl.kernels import in_parallel, kernel
-from mdpdsl.solvers.bellman import LONG_ROW, Bellman, even_parts
+from mdpdsl.solvers.bellman import Bellman, even_parts
 from mdpdsl.solvers.bellman_loops import mean_of
 from mdpdsl.solvers.chain import rewards_of
 from mdpdsl.solvers.multigrid import conjugate_residuals
-from mdpdsl.solvers.rows import Picked, Picker, renumbered
+from mdpdsl.solvers.rows import Picker, renumbered
 
 _RATE_OVER = 4  # sweeps
 _CALL_WORK = 10_000  # a call from Python takes as long as this many inner-loop steps
@@ -29,18 +30,15 @@ class _Policy:
         self._slot = np.full(self.state_count, len(rows), np.uint32)
         self._slot[acting] = slots
         self._expected = np.zeros(len(rows) + 1)
-        self._runs = bellman.has_runs
         self._used = picker.pick(rows)
-        length = len(dynamics.successor) / max(len(dynamics.outcome_start) - 1, 1)  # on average
+        length = len(dynamics.probability) / max(len(dynamics.outcome_start) - 1, 1)  # on average
         self.stored, self.unshared = int(length * len(rows)), int(length * len(slots))
-        self._parts = even_parts(len(rows), self.stored // (_RUN_SPEED if self._runs else 1))
+        self._parts = even_parts(len(rows), self.stored // (_RUN_SPEED if dynamics.has_runs else 1))
 
     def sweep(self, values: Floats, rewards: Floats) -> tuple[float, float]:
         """Back `values` up where they stand. Returns the least and the greatest change."""
         run = _expect.for_work(self.stored)
-        in_parallel(
-            lambda part: run(self._used, self._runs, values, self._expected, *part), self._parts
-        )
+        in_parallel(lambda part: run(*self._used, values, self._expected, *part), self._parts)
         step = _step.for_work(self.state_count)
         return step(rewards, self.discount, self._expected, self._slot, values)
 
@@ -90,12 +88,10 @@ def follow(
 
 @kernel
 def _expect(
-    used: Picked, runs: bool, values: Floats, expected: Floats, first: int, last: int
+    rows: Indices, source: Distributions, values: Floats, expected: Floats, first: int, last: int
 ) -> None:
     for slot in range(np.uint64(first), np.uint64(last)):
-        row = np.uint64(used.rows[slot])
-        begin, end = used.start[row], used.start[row + np.uint64(1)]
-        expected[slot] = mean_of(used.successor, used.probability, begin, end, values, runs)
+        expected[slot] = mean_of(source, rows[slot], values)
 
 
 @kernel

@@ -140,7 +140,7 @@ def _take_steps(
     measures, expected = np.empty((steps, 4)), np.empty(len(dynamics.outcome_start) - 1)
     count = len(dynamics.terminal_value)
     for done in range(steps):
-        expect_rows(dynamics, False, table.values[step - done + 1], expected, 0, len(expected))
+        expect_rows(dynamics, table.values[step - done + 1], expected, 0, len(expected))
         measured = _choose(dynamics, discount, expected, table, step - done, 0, count)
         for column in range(4):
             measures[done, column] = measured[column]

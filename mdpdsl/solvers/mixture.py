@@ -3,7 +3,7 @@
 import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, largest, owners, starts_of
-from mdpdsl.ir import CANCELLATION, Dynamics
+from mdpdsl.ir import CANCELLATION, Dynamics, successor_of
 from mdpdsl.kernels import kernel
 from mdpdsl.solvers.bellman import EPSILON, NO_NOISE, Noise
 from mdpdsl.solvers.chain import Chain
@@ -48,7 +48,7 @@ def mixed(dynamics: Dynamics, weights: Floats) -> tuple[Dynamics, Noise]:
     )
     relative = (most + 2) * EPSILON
     size = largest(np.add.reduceat(np.abs(terms), firsts))
-    return mixture, Noise(relative, relative * size + dropped)
+    return mixture.compacted(), Noise(relative, relative * size + dropped)
 
 
 def merge_choices(dynamics: Dynamics, weights: Floats, greatest: bool = False) -> Chain:
@@ -73,7 +73,7 @@ def _merge_choices(
             for choice in range(dynamics.choice_start[state], dynamics.choice_start[state + 1]):
                 row = dynamics.distribution[choice]
                 for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
-                    target = dynamics.successor[outcome]
+                    target = successor_of(dynamics, row, outcome)
                     if slot[target] < row_start:
                         slot[target] = size
                         size += 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.arrays import Flags, Floats, Indices, starts_of
-from mdpdsl.ir import Dynamics
+from mdpdsl.ir import Dynamics, successor_of
 from mdpdsl.kernels import in_parallel, kernel
 from mdpdsl.solvers.bellman import Bellman, balanced_parts
 from mdpdsl.solvers.rows import HUGE
@@ -128,7 +128,7 @@ def _direction(dynamics: Dynamics) -> int:
         for choice in range(starts[state], starts[state + 1]):
             row = dynamics.distribution[choice]
             for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
-                target = dynamics.successor[outcome]
+                target = successor_of(dynamics, row, outcome)
                 if starts[target] < starts[target + 1]:
                     step = 1 if target > state else -1
                     if target == state or step == -direction:
@@ -166,11 +166,11 @@ def _unroll(
             begin, end = dynamics.outcome_start[row], dynamics.outcome_start[row + 1]
             leaving = 1 - discount
             for outcome in range(np.uint64(begin), np.uint64(end)):
-                if dynamics.successor[outcome] != state:
+                if successor_of(dynamics, row, outcome) != state:
                     leaving += discount * dynamics.probability[outcome]
             steps = 1 / leaving if leaving > 1e-100 else 0.0
             for outcome in range(np.uint64(begin), np.uint64(end)):
-                target, weight = dynamics.successor[outcome], dynamics.probability[outcome]
+                target, weight = successor_of(dynamics, row, outcome), dynamics.probability[outcome]
                 unrolled.successor[at] = position[target]
                 unrolled.weight[at] = discount * weight * steps if target != state else 0.0
                 at += _ONE

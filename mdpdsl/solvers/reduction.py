@@ -13,16 +13,17 @@ from mdpdsl.solvers.structure import EndComponents, Structure
 def select(dynamics: Dynamics, kept: Integers, choice_start: Indices) -> Dynamics:
     """The `kept` choices, dealt out to states by `choice_start`, and the distributions they use."""
     distribution, rows = renumbered(dynamics, dynamics.distribution[kept])
-    outcome_start, successor, probability = copy_rows(dynamics, rows)
+    outcome_start, listed, probability, run_from = copy_rows(dynamics, rows, keep_runs=True)
     return Dynamics(
         choice_start,
         dynamics.action[kept],
         dynamics.reward[kept],
         distribution,
         outcome_start,
-        successor,
+        listed,
         probability,
         dynamics.terminal_value,
+        run_from,
     )
 
 
@@ -106,4 +107,6 @@ def collapse(structure: Structure, ends: EndComponents, stay_reward: Floats | No
     kept = kept[np.argsort(new_owner, kind="stable")]
     choice_start = starts_of(np.bincount(new_owner, minlength=rest + 1))
     origin = np.where(kept < len(dynamics.reward), kept, -1)
-    return Collapse(structure, ends, select(widened, kept, choice_start), merged, origin)
+    return Collapse(
+        structure, ends, select(widened, kept, choice_start).compacted(), merged, origin
+    )

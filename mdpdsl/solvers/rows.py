@@ -6,9 +6,9 @@ import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, starts_of
 from mdpdsl.diagnostics import fault
-from mdpdsl.ir import Dynamics
+from mdpdsl.ir import LONG_ROW, NO_INDICES, Distributions, Dynamics, runs_pay, successor_of
 from mdpdsl.kernels import in_parallel, kernel
-from mdpdsl.solvers.bellman import LONG_ROW, balanced_parts
+from mdpdsl.solvers.bellman import balanced_parts
 
 HUGE = 50_000_000  # transitions, from which memory counts for more than what a copy would save
 MOST_WRITTEN_OUT = 500_000_000
@@ -16,12 +16,10 @@ _SPARE = 1.3
 
 
 class Picked(NamedTuple):
-    """Distribution i has the entries from `start[rows[i]]` up to `start[rows[i] + 1]`."""
+    """The distribution that was wanted in place i is row `rows[i]` of `source`."""
 
     rows: Indices
-    start: Indices
-    successor: Indices
-    probability: Floats
+    source: Distributions
 
 
 class Picker:
@@ -29,36 +27,32 @@ class Picker:
 
     def __init__(self, dynamics: Dynamics) -> None:
         self._dynamics = dynamics
-        self._wanted: Indices = np.zeros(0, np.uint32)
-        self._copy = Picked(self._wanted, np.zeros(1, np.uint32), self._wanted, np.zeros(0))
+        self._wanted = self._rows = NO_INDICES
+        self._copy = Distributions(np.zeros(1, np.uint32), NO_INDICES, np.zeros(0))
 
     def pick(self, wanted: Indices) -> Picked:
         dynamics = self._dynamics
-        if len(dynamics.successor) >= min(LONG_ROW * (len(dynamics.outcome_start) - 1), HUGE):
-            return Picked(wanted, dynamics.outcome_start, dynamics.successor, dynamics.probability)
+        if len(dynamics.probability) >= min(LONG_ROW * (len(dynamics.outcome_start) - 1), HUGE):
+            own = (dynamics.outcome_start, dynamics.listed, dynamics.probability, dynamics.run_from)
+            return Picked(wanted, Distributions(*own))
         earlier, self._wanted = self._wanted, wanted
-        rows, start, successor, probability = self._copy
+        start, successor, probability, _ = self._copy
         if len(earlier) == len(wanted):
             changed = np.flatnonzero(earlier != wanted)
-            added = row_starts(dynamics, wanted[changed])
-            if int(start[-1]) + int(added[-1]) <= len(successor):
-                _copy_into(
-                    dynamics,
-                    wanted[changed],
-                    added,
-                    successor[start[-1] :],
-                    probability[start[-1] :],
-                )
-                rows[changed] = len(start) - 1 + np.arange(len(changed))
-                self._copy = self._copy._replace(start=np.append(start, start[-1] + added[1:]))
-                return self._copy
+            added, end = row_starts(dynamics, wanted[changed]), int(start[-1])
+            if end + int(added[-1]) <= len(successor):
+                _copy_into(dynamics, wanted[changed], added, successor[end:], probability[end:])
+                self._rows[changed] = len(start) - 1 + np.arange(len(changed))
+                self._copy = self._copy._replace(outcome_start=np.append(start, end + added[1:]))
+                return Picked(self._rows, self._copy)
         start = row_starts(dynamics, wanted)
         if start[-1] > len(successor):
             room = int(_SPARE * start[-1])
             successor, probability = np.empty(room, np.uint32), np.empty(room)
         _copy_into(dynamics, wanted, start, successor, probability)
-        self._copy = Picked(np.arange(len(wanted), dtype=np.uint32), start, successor, probability)
-        return self._copy
+        self._rows = np.arange(len(wanted), dtype=np.uint32)
+        self._copy = Distributions(start, successor, probability)
+        return Picked(self._rows, self._copy)
 
 
 def renumbered(dynamics: Dynamics, used: Indices) -> tuple[Indices, Indices]:
@@ -86,11 +80,15 @@ def check_written_out(transitions: int) -> None:
         )
 
 
-def copy_rows(dynamics: Dynamics, rows: Indices) -> tuple[Indices, Indices, Floats]:
-    """These distributions laid end to end: starts, successors and probabilities."""
+def copy_rows(dynamics: Dynamics, rows: Indices, keep_runs: bool = False) -> Distributions:
+    """These distributions laid end to end."""
     start = row_starts(dynamics, rows)
-    copy = start, np.empty(start[-1], np.uint32), np.empty(start[-1])
-    _copy_into(dynamics, rows, *copy)
+    entries = int(start[-1])
+    if keep_runs and dynamics.has_runs and runs_pay(entries, len(rows)):
+        copy = Distributions(start, NO_INDICES, np.empty(entries), dynamics.run_from[rows])
+    else:
+        copy = Distributions(start, np.empty(entries, np.uint32), np.empty(entries))
+    _copy_into(dynamics, rows, start, copy.listed, copy.probability)
     return copy
 
 
@@ -125,13 +123,11 @@ def _copy(
     first: int,
     last: int,
 ) -> None:
-    for row in range(first, last):
-        source = np.uint64(dynamics.outcome_start[rows[row]])
-        at, end = np.uint64(start[row]), np.uint64(start[row + 1])
-        while at < end:
-            successor[at], probability[at] = (
-                dynamics.successor[source],
-                dynamics.probability[source],
-            )
-            source += np.uint64(1)
-            at += np.uint64(1)
+    """With an empty `successor`, only the probabilities are copied."""
+    for place in range(first, last):
+        row, at = rows[place], np.uint64(start[place])
+        source, length = np.uint64(dynamics.outcome_start[row]), start[place + 1] - start[place]
+        for step in range(np.uint64(length)):
+            probability[at + step] = dynamics.probability[source + step]
+            if len(successor):
+                successor[at + step] = successor_of(dynamics, row, source + step)

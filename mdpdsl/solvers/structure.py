@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.arrays import Flags, Floats, Indices, Integers, owners, starts_of
-from mdpdsl.ir import Dynamics
+from mdpdsl.ir import Dynamics, successor_of
 from mdpdsl.kernels import kernel
 from mdpdsl.solvers.graph import Graph
 
@@ -139,9 +139,9 @@ def _lead_within(dynamics: Dynamics, group: Integers, within: Flags) -> None:
     only_group = np.empty(len(dynamics.outcome_start) - 1, np.int32)
     for row in range(len(only_group)):
         first, last = dynamics.outcome_start[row], dynamics.outcome_start[row + 1]
-        only_group[row] = group[dynamics.successor[first]]
+        only_group[row] = group[successor_of(dynamics, row, first)]
         for outcome in range(first, last):
-            if group[dynamics.successor[outcome]] != only_group[row]:
+            if group[successor_of(dynamics, row, outcome)] != only_group[row]:
                 only_group[row] = -2
                 break
     for state in range(len(group)):
@@ -183,8 +183,9 @@ def _head_for(dynamics: Dynamics, distance: Floats, allowed: Flags, choices: Ind
     for row in range(rows):
         mean, least = 0.0, np.inf
         for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
-            mean += dynamics.probability[outcome] * distance[dynamics.successor[outcome]]
-            least = min(least, distance[dynamics.successor[outcome]])
+            ahead = distance[successor_of(dynamics, row, outcome)]
+            mean += dynamics.probability[outcome] * ahead
+            least = min(least, ahead)
         means[row], nearest[row] = mean, least
     for state in range(len(distance)):
         best = np.inf
@@ -252,7 +253,7 @@ def _drop_sure_leavers(dynamics: Dynamics, allowed: Flags) -> None:
             if allowed[choice] and checked_in[row] < turn:
                 checked_in[row] = turn
                 for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
-                    risky[row] |= lost[dynamics.successor[outcome]]
+                    risky[row] |= lost[successor_of(dynamics, row, outcome)]
             allowed[choice] = allowed[choice] and not risky[row]
             stays |= allowed[choice]
         lost[state] = not stays

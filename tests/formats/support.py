@@ -40,7 +40,7 @@ def refusal(function, *args, **kwargs):
 def assert_sound(mdp):
     """The promises that ir.Dynamics makes to the solvers."""
     dynamics, count = mdp.dynamics, len(mdp.states)
-    types = ("u4", "i4", "f8", "u4", "u4", "u4", "f8", "f8")
+    types = ("u4", "i4", "f8", "u4", "u4", "u4", "f8", "f8", "u4")
     for array, dtype in zip(dynamics, types, strict=True):
         assert array.dtype == dtype
         assert array.flags.c_contiguous and array.flags.writeable and array.flags.aligned

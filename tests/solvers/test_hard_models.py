@@ -268,7 +268,7 @@ def test_dense_rows_with_and_without_a_gap(gap):
         chances[-1, -1, gap] = 0
     chances /= chances.sum(axis=2, keepdims=True)
     mdp = mdpdsl.from_arrays(chances, rng.normal(size=(150, 20)), discount=0.99)
-    assert Bellman(mdp.dynamics, 0.99).has_runs == (gap != 70)
+    assert mdp.dynamics.has_runs == (gap != 70)
     answer = solve(mdp, Settings())
     earned = oracle.worth(mdp, oracle.weights_of(mdp, answer.policy))
     q = mdp.dynamics.reward + 0.99 * oracle.dense(mdp) @ earned

@@ -182,7 +182,7 @@ def looping(dynamics: Dynamics) -> Dynamics:
         np.insert(dynamics.action, places, 0),
         np.insert(dynamics.reward, places, dynamics.terminal_value[ends]),
         np.insert(dynamics.distribution, places, len(dynamics.distribution) + loops),
-        np.append(dynamics.outcome_start, len(dynamics.successor) + 1 + loops),
+        np.append(dynamics.outcome_start, len(dynamics.probability) + 1 + loops),
         np.append(dynamics.successor, ends.astype(np.uint32)),
         np.append(dynamics.probability, np.ones(len(ends))),
         np.zeros(dynamics.state_count),

@@ -32,14 +32,14 @@ class Listed:
     def expand(self, states: Integers, step: int = 0) -> Expansion:
         dynamics = self.mdp.dynamics_at(step)
         choice_start, choices = gather_runs(dynamics.choice_start, states[:, 0])
-        outcome_start, stored = gather_runs(dynamics.outcome_start, dynamics.distribution[choices])
+        outcome_start, successor, probability = dynamics.gather(choices)
         return Expansion(
             choice_start,
             dynamics.action[choices, None],
             dynamics.reward[choices],
             outcome_start,
-            dynamics.successor[stored, None],
-            dynamics.probability[stored],
+            successor[:, None],
+            probability,
             dynamics.terminal_value[states[:, 0]],
         )
 

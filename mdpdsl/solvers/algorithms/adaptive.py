@@ -161,10 +161,10 @@ class _Adaptive:
     def _must_keep_to_sweeps(self) -> bool:
         """Whether a linear system would take too much memory for what it could save."""
         bellman, dynamics = self._bellman, self._bellman.dynamics
-        if len(dynamics.successor) >= HUGE and bellman.discount <= _FRUGAL_DISCOUNT:
+        if len(dynamics.probability) >= HUGE and bellman.discount <= _FRUGAL_DISCOUNT:
             return True
         # Written out for every state, a few wide shared distributions make a vast matrix.
-        mean_length = len(dynamics.successor) / max(len(dynamics.outcome_start) - 1, 1)
+        mean_length = len(dynamics.probability) / max(len(dynamics.outcome_start) - 1, 1)
         return bellman.discount < 1 and mean_length * bellman.state_count > 2 * HUGE
 
     def _solve_shortlist(self, few: Bellman, iterate: Iterate) -> tuple[Floats, bool]:
