@@ -166,7 +166,7 @@ def _clean(
     """
     for i in range(len(wanted)):
         first, length = _extent(rows.start, wanted[i])
-        kept, total, previous, is_tidy = np.int64(lengths[i]), 0.0, np.int64(-1), True
+        kept, total, previous, is_tidy = int(np.int64(lengths[i])), 0.0, np.int64(-1), True
         if kept < length:
             _copy_nonzero(rows.probability, first, kept, copy, target)
             total, is_tidy = _add(copy.probability, target, kept)
