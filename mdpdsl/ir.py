@@ -13,7 +13,7 @@ import numpy as np
 
 from mdpdsl.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, gather_runs
 from mdpdsl.diagnostics import Diagnostic, Span
-from mdpdsl.kernels import NEVER_INTERPRETED, kernel_helper
+from mdpdsl.kernels import kernel_helper
 from mdpdsl.labels import Actions, States
 from mdpdsl.limits import DEFAULT_LIMITS, Limits
 
@@ -22,6 +22,7 @@ Criterion = Literal["discounted", "total", "horizon", "average"]
 CANCELLATION = 1e-12  # a sum this small beside its largest term is rounding, and counts as zero
 LONG_ROW = 32  # entries; from here on, finding a row costs little beside reading it
 NO_INDICES: Indices = np.zeros(0, np.uint32)
+NO_FLOATS: Floats = np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Dynamics(NamedTuple):
     probability: Floats  # (stored transitions,)
     terminal_value: Floats  # (states,) 0 where the state is not terminal
     run_from: Indices = NO_INDICES  # (distributions,) the first successor of each
+    moments: Floats = NO_FLOATS  # of long runs, or none: see `mdpdsl.runs`
 
     @property
     def state_count(self) -> int:
@@ -107,19 +109,6 @@ class Dynamics(NamedTuple):
         shift = np.repeat(self.run_from[rows] - self.outcome_start[rows], np.diff(start))
         return start, stored.astype(np.uint32) + shift, self.probability[stored]
 
-    def compacted(self) -> "Dynamics":
-        """The same dynamics as runs, if they are runs and that pays."""
-        firsts, ends, listed = self.outcome_start[:-1], self.outcome_start[1:], self.listed
-        if self.has_runs or not runs_pay(len(listed), len(firsts)):
-            return self
-        run_from = listed[firsts]
-        if (listed[ends - 1] - run_from != ends - firsts - 1).any():
-            return self
-        # No successor repeats, so a row that spans no more than its length need only be in order.
-        descends = listed[1:] < listed[:-1]
-        descends[firsts[1:] - 1] = False
-        return self if descends.any() else self._replace(listed=NO_INDICES, run_from=run_from)
-
     def taking(self, actions: ActionIds) -> Flags:
         """Which choices take their state's entry of `actions`."""
         taken: Flags = self.action == np.repeat(actions, np.diff(self.choice_start))
@@ -141,11 +130,7 @@ class Distributions(NamedTuple):
     listed: Indices
     probability: Floats
     run_from: Indices = NO_INDICES
-
-
-def runs_pay(entries: int, rows: int) -> bool:
-    """Runs are summed with vector instructions, whose digits the interpreter would not match."""
-    return entries >= max(NEVER_INTERPRETED, LONG_ROW * rows)
+    moments: Floats = NO_FLOATS
 
 
 @kernel_helper

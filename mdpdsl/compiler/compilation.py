@@ -21,6 +21,7 @@ from mdpdsl.diagnostics import Diagnostic, ModelError
 from mdpdsl.ir import MDP, Dynamics, Outcomes, Policy, Start
 from mdpdsl.labels import Actions, States
 from mdpdsl.progress import report_progress
+from mdpdsl.runs import compacted
 from mdpdsl.syntax.program import StartBlock
 
 _BATCHED_TRANSITIONS = 1 << 18  # small steps are built together, up to this size
@@ -59,7 +60,7 @@ class Compilation:
                 self.program, lines, None if self.rules.reads_step else self.dynamics, self.start
             ),
         )
-        self.dynamics = self.dynamics.compacted()
+        self.dynamics = compacted(self.dynamics)
 
     def mdp(self, recompile: Callable[[Mapping[str, Any], float | None], MDP]) -> MDP:
         model = self.model

@@ -12,6 +12,7 @@ from mdpdsl.formats.rows import distinct_rows
 from mdpdsl.formats.table import Table, first_faults, refuse, row_fault, sum_fault
 from mdpdsl.ir import CANCELLATION, MDP, Distributions, Dynamics, Objective, Outcomes, Start
 from mdpdsl.limits import Limits
+from mdpdsl.runs import compacted
 
 
 def build(table: Table, objective: Objective, name: str | None, limits: Limits) -> MDP:
@@ -45,13 +46,14 @@ def build(table: Table, objective: Objective, name: str | None, limits: Limits) 
         rows.probability,
         terminal_value,
         rows.run_from,
+        rows.moments,
     )
     return MDP(
         name,
         objective,
         table.states,
         table.actions,
-        dynamics.compacted(),
+        compacted(dynamics),
         _start(table),
         final_value,
         warnings=tuple(table.warnings),

@@ -6,9 +6,10 @@ import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, starts_of
 from mdpdsl.formats.rows import Rows, listed_at, row_parts
-from mdpdsl.ir import NO_INDICES, Distributions, runs_pay
+from mdpdsl.ir import NO_INDICES, Distributions
 from mdpdsl.kernels import in_parallel, kernel, kernel_helper, reordering_helper
 from mdpdsl.limits import Limits
+from mdpdsl.runs import measure_row, room_for_moments, runs_pay
 
 _ROUNDING = 4 * 2.0**-52  # a row that is this close to summing to 1 keeps its bits
 _LOW_HALF = np.uint32(2**32 - 1)
@@ -39,7 +40,8 @@ def _as_runs(
     start = starts_of(ends - firsts)
     if not runs_pay(int(start[-1]), len(wanted)) or start[-1] > limits.transitions:
         return None
-    copy = Distributions(start, NO_INDICES, np.empty(start[-1]), np.empty(len(wanted), np.uint32))
+    moments = room_for_moments(int(start[-1]), len(wanted), state_count)
+    copy = Distributions(start, NO_INDICES, np.empty(start[-1]), np.empty_like(wanted), moments)
     run, arguments = _copy_runs.for_work(entries), (rows, wanted, firsts, copy, totals, state_count)
     return copy if all(in_parallel(lambda p: run(*arguments, p.start, p.stop), parts)) else None
 
@@ -117,6 +119,8 @@ def _copy_runs(
         if stray or not is_positive:
             return False
         _rescale(copy.probability, target, length, totals[i])
+        if len(copy.moments):  # now, while the row is in the cache
+            measure_row(copy, i)
     return True
 
 

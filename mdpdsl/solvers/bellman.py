@@ -8,8 +8,9 @@ import numpy as np
 
 from mdpdsl.arrays import Flags, Floats, Indices, Integers, largest, owners
 from mdpdsl.diagnostics import fault
-from mdpdsl.ir import LONG_ROW, Dynamics
+from mdpdsl.ir import LONG_ROW, NO_FLOATS, Dynamics
 from mdpdsl.kernels import core_count, in_parallel
+from mdpdsl.runs import lines_above
 from mdpdsl.solvers import bellman_loops as loops
 
 EPSILON = 2.0**-52
@@ -134,7 +135,10 @@ class Bellman:
         rise += 2 * (last.rounding + self.rounding(size))
         known = (last.choices, last.choices if keep is None else keep)
         run = loops.refresh_contenders.for_work(len(self.dynamics.probability))
-        arguments = (self.dynamics, self.discount, values, self._expected, rise, size, known)
+        lines = NO_FLOATS
+        if len(self.dynamics.moments):
+            lines = lines_above(values, 4 * self.rounding(size))
+        arguments = (self.dynamics, self.discount, values, self._expected, rise, lines, size, known)
         parts = balanced_parts(
             self.dynamics.choice_start, len(self.dynamics.probability) // rows // 4
         )
@@ -200,22 +204,19 @@ class Bellman:
     def with_first_ties(self, backup: Backup) -> Backup:
         """The same backup, taking each state's first choice among those tied within rounding."""
         values = backup.values
-        expected = sizes = self._contending(values)
-        if values.min() < 0 < values.max():  # terms may cancel, so their size must be summed apart
-            expected = expected.copy()
-            sizes = self.expected(np.abs(values))
+        expected = self._contending(values)
+        tidy = self._first_ties(backup, expected, sizes=expected)
+        if values.min() < 0 < values.max():  # terms may cancel, and be larger than their sum
+            loosest = self._first_ties(backup, expected, np.full(len(expected), largest(values)))
+            if not np.array_equal(tidy.choices, loosest.choices):
+                return self._first_ties(backup, expected.copy(), self.expected(np.abs(values)))
+        return tidy
+
+    def _first_ties(self, backup: Backup, expected: Floats, sizes: Floats) -> Backup:
         choices = backup.choices.copy()
         run = loops.first_ties.for_work(len(self.dynamics.reward))
-        arguments = (
-            self.dynamics,
-            self.discount,
-            expected,
-            sizes,
-            values,
-            backup.improved,
-            choices,
-        )
-        low = min(in_parallel(lambda part: run(*arguments, *part), self.state_parts))
+        arguments = (self.dynamics, self.discount, expected, sizes, backup.values, backup.improved)
+        low = min(in_parallel(lambda part: run(*arguments, choices, *part), self.state_parts))
         return backup._replace(choices=choices, low=min(backup.low, float(low)))
 
 

@@ -5,6 +5,9 @@ import numpy as np
 from mdpdsl.arrays import Flags, Floats, Indices
 from mdpdsl.ir import Distributions, Dynamics
 from mdpdsl.kernels import kernel, kernel_helper, reordering_helper
+from mdpdsl.runs import moments_of
+
+Choice = int | np.uint64  # unsigned in compiled loops
 
 TIE = 2.0**-44  # Q-values this close, relative to their terms, differ only by rounding
 _ONE, _TWO, _THREE, _FOUR, _MANY = (np.uint64(count) for count in (1, 2, 3, 4, 24))
@@ -53,7 +56,7 @@ def mean_of(rows: Dynamics | Distributions, row: int, values: Floats) -> float:
 
 
 @kernel_helper
-def _q(dynamics: Dynamics, discount: float, expected: Floats, choice: np.uint64) -> float:
+def _q(dynamics: Dynamics, discount: float, expected: Floats, choice: Choice) -> float:
     q: float = dynamics.reward[choice] + discount * expected[dynamics.distribution[choice]]
     return q
 
@@ -131,6 +134,15 @@ def expect_rows(
 expect = kernel(expect_rows)
 
 
+@kernel_helper
+def _refresh(
+    dynamics: Dynamics, discount: float, values: Floats, expected: Floats, choice: Choice
+) -> float:
+    row = dynamics.distribution[choice]
+    expected[row] = mean_of(dynamics, row, values)
+    return _q(dynamics, discount, expected, choice)
+
+
 @kernel
 def refresh_contenders(
     dynamics: Dynamics,
@@ -138,35 +150,48 @@ def refresh_contenders(
     values: Floats,
     expected: Floats,
     rise: float,
+    lines: Floats,
     size: float,
     known: tuple[Indices, Indices],
     first_state: int,
     last_state: int,
 ) -> None:
-    """Raise each mean by `rise`, and compute it anew only if it might then tie with the best.
+    """Bound each mean from above, and compute it anew only if it might then tie with the best.
 
+    The bound is the old mean plus `rise`, or the mean of the `lines`, if any, where that is less.
     The `known` choices are always computed. No distribution may be shared.
     """
     for state in range(np.uint64(first_state), np.uint64(last_state)):
-        first, last = dynamics.choice_start[state], dynamics.choice_start[state + _ONE]
+        first = np.uint64(dynamics.choice_start[state])
+        last = np.uint64(dynamics.choice_start[state + _ONE])
         if first == last:
             continue
-        leader, kept = np.uint64(known[0][state]), np.uint64(known[1][state])
-        row = dynamics.distribution[leader]
-        expected[row] = mean_of(dynamics, row, values)
-        best = _q(dynamics, discount, expected, leader)
-        margin = 4 * TIE * (abs(best) + size)
-        for choice in range(np.uint64(first), np.uint64(last)):
-            if choice == leader:
+        former, kept = np.uint64(known[0][state]), np.uint64(known[1][state])
+        for choice in range(first, last):
+            expected[dynamics.distribution[choice]] += rise
+        leader, best = former, _refresh(dynamics, discount, values, expected, former)
+        level = best - 4 * TIE * (abs(best) + size)
+        if len(lines):
+            promise = best
+            for choice in range(first, last):
+                if choice != former and _q(dynamics, discount, expected, choice) >= level:
+                    row = dynamics.distribution[choice]
+                    begin, end, line = moments_of(dynamics, row)
+                    ceiling = _run_mean(dynamics.moments, begin, end, lines, line)
+                    expected[row] = min(expected[row], ceiling)
+                    if _q(dynamics, discount, expected, choice) > promise:
+                        leader, promise = (
+                            np.uint64(choice),
+                            _q(dynamics, discount, expected, choice),
+                        )
+            if leader != former:  # the most promising first, since it may rule out the rest
+                best = _larger(best, _refresh(dynamics, discount, values, expected, leader))
+        for choice in range(first, last):
+            if choice in (former, leader):
                 continue
-            row = dynamics.distribution[choice]
-            expected[row] += rise
-            if (
-                _q(dynamics, discount, expected, np.uint64(choice)) >= best - margin
-                or choice == kept
-            ):
-                expected[row] = mean_of(dynamics, row, values)
-                best = _larger(best, _q(dynamics, discount, expected, np.uint64(choice)))
+            level = best - 4 * TIE * (abs(best) + size)
+            if _q(dynamics, discount, expected, choice) >= level or choice == kept:
+                best = _larger(best, _refresh(dynamics, discount, values, expected, choice))
 
 
 @kernel
@@ -232,7 +257,7 @@ def reaching(
     for state in range(first_state, last_state):
         first, last = dynamics.choice_start[state], dynamics.choice_start[state + 1]
         for choice in range(np.uint64(first), np.uint64(last)):
-            reaches[choice] = _q(dynamics, discount, expected, np.uint64(choice)) >= level[state]
+            reaches[choice] = _q(dynamics, discount, expected, choice) >= level[state]
 
 
 @kernel

@@ -23,7 +23,7 @@ class Chain(NamedTuple):
     def of(cls, dynamics: Dynamics, choices: Indices, acting: Flags) -> "Chain":
         """The chain in which the `acting` states take their `choices`."""
         rows = dynamics.distribution[choices[acting]]
-        start, successor, probability, _ = copy_rows(dynamics, rows)
+        start, successor, probability = copy_rows(dynamics, rows)[:3]
         if len(start) <= len(acting):
             start = start[starts_of(acting.view(np.uint8))]
         return cls(start, successor, probability)

@@ -42,8 +42,11 @@ class _Policy:
         step = _step.for_work(self.state_count)
         return step(rewards, self.discount, self._expected, self._slot, values)
 
-    def extrapolate(self, values: Floats, goal: float, has_terminals: bool) -> None:
-        """Move `values` to the best combination of the next sweeps, which long rows repay."""
+    def extrapolate(self, values: Floats, goal: float, has_terminals: bool) -> bool:
+        """Move `values` to the best combination of the next sweeps, which long rows repay.
+
+        Returns whether that has met the goal.
+        """
         nothing = np.zeros(self.state_count)
 
         def with_image(step: Floats) -> tuple[Floats, Floats]:
@@ -59,6 +62,7 @@ class _Policy:
         )
         if left < largest(swept - values):
             values += step if has_terminals else step - step.mean()
+        return left <= goal
 
 
 def follow(
@@ -71,8 +75,9 @@ def follow(
     policy, count, values = _Policy(bellman, picker, choices), bellman.state_count, values.copy()
     system_work = _SYSTEM_WORK * (policy.unshared + 3 * count + _CALL_WORK)
     affordable = system_work / (policy.stored + count + _CALL_WORK)
-    if policy.stored >= LONG_ROW * count + 5 * _CALL_WORK:
-        policy.extrapolate(values, goal, bellman.has_terminals)
+    has_long_rows = policy.stored >= LONG_ROW * count + 5 * _CALL_WORK
+    if has_long_rows and policy.extrapolate(values, goal, bellman.has_terminals):
+        return values, True
     spreads: list[float] = []
     while True:
         low, high = policy.sweep(values, policy.rewards)

@@ -5,6 +5,7 @@ import numpy as np
 from mdpdsl.arrays import Floats, Indices, largest, owners, starts_of
 from mdpdsl.ir import CANCELLATION, Dynamics, successor_of
 from mdpdsl.kernels import kernel
+from mdpdsl.runs import compacted
 from mdpdsl.solvers.bellman import EPSILON, NO_NOISE, Noise
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.reduction import restricted
@@ -48,7 +49,7 @@ def mixed(dynamics: Dynamics, weights: Floats) -> tuple[Dynamics, Noise]:
     )
     relative = (most + 2) * EPSILON
     size = largest(np.add.reduceat(np.abs(terms), firsts))
-    return mixture.compacted(), Noise(relative, relative * size + dropped)
+    return compacted(mixture), Noise(relative, relative * size + dropped)
 
 
 def merge_choices(dynamics: Dynamics, weights: Floats, greatest: bool = False) -> Chain:

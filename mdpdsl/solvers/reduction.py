@@ -6,6 +6,7 @@ import numpy as np
 
 from mdpdsl.arrays import Flags, Floats, Indices, Integers, starts_of
 from mdpdsl.ir import Dynamics
+from mdpdsl.runs import compacted
 from mdpdsl.solvers.rows import copy_rows, renumbered
 from mdpdsl.solvers.structure import EndComponents, Structure
 
@@ -13,7 +14,7 @@ from mdpdsl.solvers.structure import EndComponents, Structure
 def select(dynamics: Dynamics, kept: Integers, choice_start: Indices) -> Dynamics:
     """The `kept` choices, dealt out to states by `choice_start`, and the distributions they use."""
     distribution, rows = renumbered(dynamics, dynamics.distribution[kept])
-    outcome_start, listed, probability, run_from = copy_rows(dynamics, rows, keep_runs=True)
+    outcome_start, listed, probability, run_from, _ = copy_rows(dynamics, rows, keep_runs=True)
     return Dynamics(
         choice_start,
         dynamics.action[kept],
@@ -107,6 +108,4 @@ def collapse(structure: Structure, ends: EndComponents, stay_reward: Floats | No
     kept = kept[np.argsort(new_owner, kind="stable")]
     choice_start = starts_of(np.bincount(new_owner, minlength=rest + 1))
     origin = np.where(kept < len(dynamics.reward), kept, -1)
-    return Collapse(
-        structure, ends, select(widened, kept, choice_start).compacted(), merged, origin
-    )
+    return Collapse(structure, ends, compacted(select(widened, kept, choice_start)), merged, origin)

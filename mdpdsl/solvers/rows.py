@@ -6,8 +6,9 @@ import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, starts_of
 from mdpdsl.diagnostics import fault
-from mdpdsl.ir import LONG_ROW, NO_INDICES, Distributions, Dynamics, runs_pay, successor_of
+from mdpdsl.ir import LONG_ROW, NO_INDICES, Distributions, Dynamics, successor_of
 from mdpdsl.kernels import in_parallel, kernel
+from mdpdsl.runs import runs_pay
 from mdpdsl.solvers.bellman import balanced_parts
 
 HUGE = 50_000_000  # transitions, from which memory counts for more than what a copy would save
@@ -36,7 +37,7 @@ class Picker:
             own = (dynamics.outcome_start, dynamics.listed, dynamics.probability, dynamics.run_from)
             return Picked(wanted, Distributions(*own))
         earlier, self._wanted = self._wanted, wanted
-        start, successor, probability, _ = self._copy
+        start, successor, probability = self._copy[:3]
         if len(earlier) == len(wanted):
             changed = np.flatnonzero(earlier != wanted)
             added, end = row_starts(dynamics, wanted[changed]), int(start[-1])

@@ -25,7 +25,7 @@ def choices_of(mdp, step=0):
 
 
 def assert_well_formed(dynamics):
-    kinds = "uint32 int32 float64 uint32 uint32 uint32 float64 float64 uint32"
+    kinds = "uint32 int32 float64 uint32 uint32 uint32 float64 float64 uint32 float64"
     assert [array.dtype.name for array in dynamics] == kinds.split()
     assert all(array.flags.c_contiguous and array.flags.writeable for array in dynamics)
     assert (dynamics.probability > 0).all()

@@ -3,12 +3,14 @@
 import io
 import json
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mdpdsl
+from mdpdsl.ir import NO_FLOATS, NO_INDICES
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"
@@ -40,7 +42,7 @@ def refusal(function, *args, **kwargs):
 def assert_sound(mdp):
     """The promises that ir.Dynamics makes to the solvers."""
     dynamics, count = mdp.dynamics, len(mdp.states)
-    types = ("u4", "i4", "f8", "u4", "u4", "u4", "f8", "f8", "u4")
+    types = ("u4", "i4", "f8", "u4", "u4", "u4", "f8", "f8", "u4", "f8")
     for array, dtype in zip(dynamics, types, strict=True):
         assert array.dtype == dtype
         assert array.flags.c_contiguous and array.flags.writeable and array.flags.aligned
@@ -66,6 +68,14 @@ def dense(mdp):
     row = np.repeat(np.arange(len(matrix)), np.diff(outcomes.start))
     np.add.at(matrix, (row, outcomes.successor), outcomes.probability)
     return matrix
+
+
+def without_runs(mdp):
+    """A model that is stored as runs, with its successors listed instead."""
+    dynamics = mdp.dynamics
+    assert dynamics.has_runs
+    listed = dynamics._replace(listed=dynamics.successor, run_from=NO_INDICES, moments=NO_FLOATS)
+    return replace(mdp, dynamics=listed)
 
 
 def tar_files(data):

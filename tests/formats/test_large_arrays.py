@@ -1,16 +1,13 @@
 """Arrays large enough for the compiled loops, and models whose rows are stored as runs."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import sparse
 
 import mdpdsl
 from mdpdsl import from_arrays
-from mdpdsl.ir import NO_INDICES
 from mdpdsl.limits import Limits
-from tests.formats.support import assert_sound, dense, refusal, values
+from tests.formats.support import assert_sound, dense, refusal, values, without_runs
 
 STATES, ACTIONS = 240, 12
 FORMS = {
@@ -109,10 +106,7 @@ def test_equal_rows_are_shared_among_many_distinct_ones(shape):
 
 def with_and_without_runs(**options):
     mdp = read(chances("bands"), start=0, **options)
-    dynamics = mdp.dynamics
-    assert dynamics.has_runs
-    listed = dynamics._replace(listed=dynamics.successor, run_from=NO_INDICES)
-    return mdp, replace(mdp, dynamics=listed)
+    return mdp, without_runs(mdp)
 
 
 @pytest.mark.parametrize(
