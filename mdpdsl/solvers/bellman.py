@@ -116,6 +116,12 @@ class Bellman:
         self._expected_of, self._all_exact = values, True
         return self._expected
 
+    def expected_of_best(self, values: Floats) -> Floats:
+        """As `_contending`, for a caller that makes no backups of its own through this class."""
+        if self.skips_outclassed:
+            self.backup(values)  # from which the next call learns what to skip
+        return self._contending(values)
+
     def _contending(self, values: Floats, keep: Indices | None = None) -> Floats:
         """As `expected`, but with only an upper bound for a choice that cannot be among the best.
 

@@ -16,6 +16,7 @@ from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.bellman_loops import best_choice, expect_rows, first_tie
 from mdpdsl.solvers.monitor import Trace, default_tolerance
 from mdpdsl.solvers.settings import Settings
+from mdpdsl.solvers.turnpike import turnpike
 
 _BATCH_WORK = 400_000  # the steps of a small model are taken this much at a time
 
@@ -40,6 +41,8 @@ def backward_induction(
     policy[horizon] = NO_ACTION
     iterations = min(horizon, settings.max_iterations)
     fixed = isinstance(operator, Bellman)
+    is_whole = iterations == horizon and not settings.snapshots
+    may_leap = fixed and is_whole and settings.algorithm == "auto"
     trace, rows = Trace(), []
     done, error, bound, later_size = 0, 0.0, 0.0, largest(values[horizon])
     while done < iterations:
@@ -54,6 +57,14 @@ def backward_induction(
             if settings.snapshots:
                 rows.append(row)
         report_progress("solving", done, horizon)
+        if may_leap and 0 < (left := horizon - done) < horizon - 1:
+            rest = turnpike(bellman, values[left], values[left + 1], gap, left)
+            if rest and error + rest.error <= (settings.tolerance or math.inf):
+                np.add(values[left], rest.added[::-1, None], out=values[:left])
+                policy[:left], bound = policy[left], max(bound, error + rest.error)
+                seconds = perf_counter() - began
+                for residual in np.abs(np.diff(rest.added, prepend=0.0)).tolist():
+                    trace.add(TraceRow(done := done + 1, residual, math.inf, 0, seconds))
     for step in range(horizon - iterations):  # cut short: no claim is made for these stages
         dynamics = (operator if isinstance(operator, Bellman) else operator(step)).dynamics
         values[step] = values[horizon - iterations]
@@ -94,7 +105,7 @@ def _induct(bellman: Bellman, table: _Table, step: int, steps: int) -> Floats:
     dynamics, discount = bellman.dynamics, bellman.discount
     if steps > 1:
         return _take_steps.for_work(steps * bellman.work)(dynamics, discount, table, step, steps)
-    expected = bellman.expected(table.values[step + 1])
+    expected = bellman.expected_of_best(table.values[step + 1])
     run = _choose_part.for_work(len(dynamics.reward) + bellman.state_count)
     parts = np.array(
         in_parallel(
