@@ -72,7 +72,8 @@ class LinearSystem:
                 trial = solution + size * self._correction(residual / size, reachable / size)
                 left = self.residual(rhs, trial)
             left_size, noise = largest(left), 32 * EPSILON * largest(trial)
-            stalled = not left_size < size / 2 or rounds >= _MOST_ROUNDS
+            is_slow = not left_size < size / 2 or rounds >= _MOST_ROUNDS
+            stalled = is_slow and not left_size <= goal
             # Where x is vast, even the best residual that doubles can hold may exceed the first.
             if left_size < size or (rounds == 1 and left_size <= noise < 1e280):
                 solution, residual, size = trial, left, left_size

@@ -11,7 +11,9 @@ import mdpdsl
 from mdpdsl.ir import Objective
 from mdpdsl.solvers import solve
 from mdpdsl.solvers.bellman import Bellman
+from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.dispatch import SUITABLE
+from mdpdsl.solvers.linear import Experience, LinearSystem
 from mdpdsl.solvers.settings import Settings
 from tests.solvers import oracle
 
@@ -274,3 +276,23 @@ def test_dense_rows_with_and_without_a_gap(gap):
     q = mdp.dynamics.reward + 0.99 * oracle.dense(mdp) @ earned
     assert q.reshape(150, 20).max(axis=1) == pytest.approx(earned, abs=1e-9)
     assert answer.values == pytest.approx(earned, abs=answer.error_bound + 1e-11, rel=0)
+
+
+@pytest.mark.parametrize("method", ["smoothing", "multigrid"])
+def test_meeting_a_loose_goal_is_no_reason_for_a_dearer_method(method):
+    """Factorising the matrix of a lattice in three dimensions takes a hundred times as long."""
+    dynamics = mdpdsl.loads("""discount 0.99; state a: 0..15; state b: 0..15; state c: 0..15
+        action serve {
+          e ~ {0: 0.15, 1: 0.12, 2: 0.1, 3: 0.63}
+          a' = clamp(a + (e == 0) - (e == 3), 0, 15)
+          b' = clamp(b + (e == 1) - (e == 3 and a == 0), 0, 15)
+          c' = clamp(c + (e == 2) - (e == 3 and a + b == 0), 0, 15)
+          reward a + 2 * b + c ** 2
+        }""").dynamics
+    chain = Chain.of(dynamics, dynamics.choice_start[:-1], ~dynamics.is_terminal)
+    for share in np.linspace(0.6, 0.99, 14):
+        experience, goal = Experience(method), share * dynamics.reward.max()
+        system = LinearSystem(chain, 0.99, experience=experience)
+        solution = system.solve(dynamics.reward, goal=goal)
+        assert np.abs(system.residual(dynamics.reward, solution)).max() <= goal
+        assert experience.method == method
