@@ -6,14 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import (
-    ActionIds,
-    Floats,
-    Indices,
-    Integers,
-    owners,
-    starts_of,
-)
+from mdpdsl.arrays import ActionIds, Floats, Indices, Integers, owners, starts_of
 from mdpdsl.ir import MDP, Dynamics, Outcomes
 from mdpdsl.labels import States, StateSchema, Variable
 

@@ -143,6 +143,17 @@ def _refresh(
     return _q(dynamics, discount, expected, choice)
 
 
+@kernel_helper
+def _tighten(dynamics: Dynamics, lines: Floats, expected: Floats, row: int) -> None:
+    begin, end, line = moments_of(dynamics, row)
+    expected[row] = min(expected[row], _run_mean(dynamics.moments, begin, end, lines, line))
+
+
+@kernel_helper
+def _may_tie(q: float, best: float, size: float) -> bool:
+    return q >= best - 4 * TIE * (abs(best) + size)
+
+
 @kernel
 def refresh_contenders(
     dynamics: Dynamics,
@@ -170,27 +181,21 @@ def refresh_contenders(
         for choice in range(first, last):
             expected[dynamics.distribution[choice]] += rise
         leader, best = former, _refresh(dynamics, discount, values, expected, former)
-        level = best - 4 * TIE * (abs(best) + size)
         if len(lines):
             promise = best
             for choice in range(first, last):
-                if choice != former and _q(dynamics, discount, expected, choice) >= level:
-                    row = dynamics.distribution[choice]
-                    begin, end, line = moments_of(dynamics, row)
-                    ceiling = _run_mean(dynamics.moments, begin, end, lines, line)
-                    expected[row] = min(expected[row], ceiling)
-                    if _q(dynamics, discount, expected, choice) > promise:
-                        leader, promise = (
-                            np.uint64(choice),
-                            _q(dynamics, discount, expected, choice),
-                        )
+                q = _q(dynamics, discount, expected, choice)
+                if choice != former and _may_tie(q, best, size):
+                    _tighten(dynamics, lines, expected, dynamics.distribution[choice])
+                    q = _q(dynamics, discount, expected, choice)
+                    if q > promise:
+                        leader, promise = np.uint64(choice), q
             if leader != former:  # the most promising first, since it may rule out the rest
                 best = _larger(best, _refresh(dynamics, discount, values, expected, leader))
         for choice in range(first, last):
             if choice in (former, leader):
                 continue
-            level = best - 4 * TIE * (abs(best) + size)
-            if _q(dynamics, discount, expected, choice) >= level or choice == kept:
+            if _may_tie(_q(dynamics, discount, expected, choice), best, size) or choice == kept:
                 best = _larger(best, _refresh(dynamics, discount, values, expected, choice))
 
 
