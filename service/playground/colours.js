@@ -45,7 +45,7 @@ export const GRADIENT = `linear-gradient(to right, ${RAMP.map(css).join(", ")})`
  * on: neutral at 0, where every algorithm starts, blue towards good and orange towards bad.
  */
 export function valueScale(lists, sense = "max") {
-  const [low, high] = extent(...lists);
+  const [low, high] = extent(lists);
   const reach = Math.max(-low, high) || 1;
   const colour = (value) =>
     SHADES[Math.round(255 * clamp((value - low) / (high - low || 1), 0, 1))];

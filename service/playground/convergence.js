@@ -12,10 +12,10 @@ const DECADES_BELOW_THE_REST = 2;
 function decadesOf(runs) {
   const logs = (rows) =>
     rows.flatMap(({ residual, bound }) => [Math.log10(residual), Math.log10(bound)]);
-  const [low, high] = extent(...runs.map((run) => logs(run.history)));
+  const [low, high] = extent(runs.map((run) => logs(run.history)));
   const notRounding = runs.map((run) => logs(run.history).filter((log) => log > high - 11));
   const floor =
-    runs.length > 1 ? Math.max(low, extent(...notRounding)[0] - DECADES_BELOW_THE_REST) : low;
+    runs.length > 1 ? Math.max(low, extent(notRounding)[0] - DECADES_BELOW_THE_REST) : low;
   return [Math.min(Math.floor(floor), Math.ceil(high) - 1), Math.ceil(high)];
 }
 

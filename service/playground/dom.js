@@ -20,7 +20,9 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 /** Replace the children. Lists are flattened, and null and false are left out. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(3).filter((child) => child != null && child !== false));
+  element.replaceChildren();
+  // One at a time: a list may be longer than the most arguments that a call can take.
+  for (const child of children.flat(3)) if (child != null && child !== false) element.append(child);
 }
 
 /** Give a menu the `[value, text]` options, and keep its choice if that is still among them. */

@@ -38,7 +38,7 @@ export function aligned(largest) {
 }
 
 /** The least and the greatest finite value in some lists; [0, 0] if there is none. */
-export function extent(...lists) {
+export function extent(lists) {
   let [low, high] = [Infinity, -Infinity];
   for (const list of lists) {
     for (const value of list) {

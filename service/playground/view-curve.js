@@ -81,7 +81,7 @@ export function curveView({ states, shown, axes, scale, actions, quantity, width
   }
 
   function draw(frame) {
-    const y = axis(...extent(frame.values, [scale.low, scale.high]), VALUE_BOTTOM, VALUE_TOP);
+    const y = axis(...extent([frame.values, [scale.low, scale.high]]), VALUE_BOTTOM, VALUE_TOP);
     fill(
       lines,
       leftTicks(x, y, ticksOf(y, 5)),

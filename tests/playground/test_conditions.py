@@ -12,9 +12,15 @@ state y: 0..249
 start x == 3 and y == 4
 action stay { reward x + y }
 """
-LONG = """horizon 200000
+# Odd and even states take turns, so the values never settle and no step is skipped: 2e11 sums.
+ENDLESS = """horizon 200000
 state x: 0..49
-action pick(n: 0..3999) { x' = n % 50; reward (x * n) % 7 }
+action pick(n: 0..19999) { x' = (x + 1 + 2 * n) % 50; reward (x * n) % 7 + 9 * (x % 2) }
+"""
+MANY_STEPS = """horizon 200000
+state x: 0..3
+start x == 0
+action turn { x' = (x + 1) % 4; reward x }
 """
 
 
@@ -33,16 +39,32 @@ def test_a_model_of_100000_states_takes_few_elements(playground):
     assert page.locator("*").count() < 1000
 
 
+def test_a_horizon_may_have_more_steps_than_a_call_has_arguments(playground):
+    playground.type(MANY_STEPS)
+    expect(playground.page.locator("#summary")).to_contain_text("horizon 200000")
+    assert playground.start_value == 300_000
+    playground.press("Rewind")
+    expect(playground.caption("auto")).to_have_text("Step 199999, with 1 step to go")
+
+
+def test_an_element_may_have_more_children_than_a_call_has_arguments(playground):
+    script = """async () => {
+        const { html } = await import("/playground/dom.js");
+        return html("p", {}, Array(200_000).fill("x")).childNodes.length;
+    }"""
+    assert playground.page.evaluate(script) == 200_000
+
+
 def test_a_long_solve_shows_progress_and_can_be_cancelled(playground, server):
     page = playground.page
     with page.expect_response("**/v1/jobs") as submitted:
-        page.locator("#text").fill(LONG)
+        page.locator("#text").fill(ENDLESS)
     job = submitted.value.headers["location"]
     expect(page.locator("#phase")).to_contain_text("of 200,000")
     playground.press("Cancel")
     expect(page.locator("#summary")).to_have_text("Cancelled.")
     wait_for(lambda: server.get(job).json()["status"] == "cancelled", "the cancel")
-    assert playground.text == LONG
+    assert playground.text == ENDLESS
     playground.open_example("trap_grid")
 
 
