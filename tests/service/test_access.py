@@ -15,7 +15,8 @@ TOKEN = "correct-horse-battery"
     [
         {"Host": "example.com"},
         {"Host": "localhost.example.com:8000"},
-        {"Host": "[::1"},
+        {"Host": "[::2]"},
+        {"Host": "[v1.localhost]"},
         {"Origin": "https://example.com"},
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
@@ -24,6 +25,11 @@ TOKEN = "correct-horse-battery"
 def test_without_a_token_other_sites_are_refused(service, headers):
     problem(service.post("/v1/check", ROBOT, headers=headers), 403, "foreign-request")
     problem(service.get("/", headers=headers), 403, "foreign-request")
+
+
+@pytest.mark.parametrize("host", ["[::1", "example.com@localhost", "localhost/example.com"])
+def test_a_host_that_is_no_name_is_refused(service, host):
+    problem(service.post("/v1/check", ROBOT, headers={"Host": host}), 400, "malformed-request")
 
 
 @pytest.mark.parametrize("host", ["localhost:9000", "LOCALHOST", "127.0.0.1:80", "[::1]:8000"])
