@@ -181,7 +181,7 @@ def looping(dynamics: Dynamics) -> Dynamics:
         starts_of(np.maximum(np.diff(dynamics.choice_start), 1)),
         np.insert(dynamics.action, places, 0),
         np.insert(dynamics.reward, places, dynamics.terminal_value[ends]),
-        np.insert(dynamics.distribution, places, len(dynamics.distribution) + loops),
+        np.insert(dynamics.distribution, places, len(dynamics.outcome_start) - 1 + loops),
         np.append(dynamics.outcome_start, len(dynamics.probability) + 1 + loops),
         np.append(dynamics.successor, ends.astype(np.uint32)),
         np.append(dynamics.probability, np.ones(len(ends))),
