@@ -24,6 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Inner-loop steps that plain Python gets through while numba would be starting.
 NEVER_INTERPRETED = 400_000
+CALL_WORK = 10_000  # compiled inner-loop steps that take as long as a call from Python
 _interpreter_budget = NEVER_INTERPRETED
 _unregistered_helpers: dict[Callable[..., Any], dict[str, Any]] = {}
 

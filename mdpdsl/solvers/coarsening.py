@@ -16,6 +16,7 @@ _LEAST_LEAK = 1e-14  # relative: keeps a chain that all but never ends from bein
 class Level(NamedTuple):
     """The matrix D - L - U. Each row has the weights of L up to `middle`, then those of U.
 
+    The weights of the two adjacent rows, if any, are next to the middle.
     The diagonal is the sum of the row's weights and its `leak`, so it never comes from cancelling.
     """
 
@@ -123,10 +124,14 @@ def _merge(weights: Chain, scale: float, leak: Floats, group: Indices, members: 
                 if target == count:
                     lost += scale * weights.probability[at]
                 elif target != row and scale * weights.probability[at] > 0:
-                    if total[target] == 0:
+                    if total[target] == 0 and target != row - 1 and target != row + 1:
                         touched[found] = target
                         found += _ONE
                     total[target] += scale * weights.probability[at]
+        for adjacent in (row - 1, row + 1):  # last, to be placed in the middle
+            if adjacent >= 0 and total[adjacent] > 0:
+                touched[found] = adjacent
+                found += _ONE
         below, above, moving = size, size + found, 0.0
         for slot in range(np.uint64(0), found):
             target = touched[slot]

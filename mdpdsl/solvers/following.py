@@ -6,16 +6,16 @@ import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, largest
 from mdpdsl.ir import LONG_ROW, Distributions
-from mdpdsl.kernels import in_parallel, kernel
+from mdpdsl.kernels import CALL_WORK, in_parallel, kernel, kernel_helper
 from mdpdsl.solvers.bellman import Bellman, even_parts
 from mdpdsl.solvers.bellman_loops import mean_of
 from mdpdsl.solvers.chain import rewards_of
-from mdpdsl.solvers.multigrid import conjugate_residuals
+from mdpdsl.solvers.krylov import conjugate_residuals
 from mdpdsl.solvers.rows import Picker, renumbered
 
 _RATE_OVER = 4  # sweeps
-_CALL_WORK = 10_000  # a call from Python takes as long as this many inner-loop steps
-_SYSTEM_WORK = 100  # solving the linear system takes as long as this many unshared sweeps
+_SYSTEM_WORK = 15  # solving the linear system takes at least as long as this many unshared sweeps
+_BRISK_RATE = 0.85  # where each sweep leaves less than this share, smoothing saves few of them
 _KRYLOV_STEPS = 25
 _RUN_SPEED = 3  # times as fast as rows whose successors must be looked up
 
@@ -33,14 +33,20 @@ class _Policy:
         self._used = picker.pick(rows)
         length = len(dynamics.probability) / max(len(dynamics.outcome_start) - 1, 1)  # on average
         self.stored, self.unshared = int(length * len(rows)), int(length * len(slots))
-        self._parts = even_parts(len(rows), self.stored // (_RUN_SPEED if dynamics.has_runs else 1))
+        self.parts = even_parts(len(rows), self.stored // (_RUN_SPEED if dynamics.has_runs else 1))
 
-    def sweep(self, values: Floats, rewards: Floats) -> tuple[float, float]:
-        """Back `values` up where they stand. Returns the least and the greatest change."""
-        run = _expect.for_work(self.stored)
-        in_parallel(lambda part: run(*self._used, values, self._expected, *part), self._parts)
-        step = _step.for_work(self.state_count)
-        return step(rewards, self.discount, self._expected, self._slot, values)
+    def sweep(self, values: Floats, rewards: Floats, most: int = 1, goal: float = 0.0) -> Floats:
+        """Back `values` up where they stand, up to `most` times or until a spread meets the goal.
+
+        Returns each sweep's spread: the part of its changes that is not a harmless constant.
+        """
+        stepping = (rewards, self.discount, self._expected, self._slot, values)
+        if len(self.parts) == 1:
+            alone = _sweep_alone.for_work(most * (self.stored + self.state_count))
+            return alone(self._used.rows, self._used.source, *stepping, most, goal)
+        run = _expect_part.for_work(self.stored)
+        in_parallel(lambda part: run(*self._used, values, self._expected, *part), self.parts)
+        return np.array([_step_once.for_work(self.state_count)(*stepping)])
 
     def extrapolate(self, values: Floats, goal: float, has_terminals: bool) -> bool:
         """Move `values` to the best combination of the next sweeps, which long rows repay.
@@ -57,7 +63,7 @@ class _Policy:
         swept = values.copy()
         self.sweep(swept, self.rewards)
         constant_image = None if has_terminals else nothing + (1 - self.discount)
-        step, left = conjugate_residuals(
+        step, left, _ = conjugate_residuals(
             with_image, swept - values, goal, _KRYLOV_STEPS, constant_image
         )
         if left < largest(swept - values):
@@ -73,25 +79,27 @@ def follow(
     Gives up, and says so, if after `patience` sweeps the linear system looks cheaper to solve.
     """
     policy, count, values = _Policy(bellman, picker, choices), bellman.state_count, values.copy()
-    system_work = _SYSTEM_WORK * (policy.unshared + 3 * count + _CALL_WORK)
-    affordable = system_work / (policy.stored + count + _CALL_WORK)
-    has_long_rows = policy.stored >= LONG_ROW * count + 5 * _CALL_WORK
+    system_work = _SYSTEM_WORK * (policy.unshared + 3 * count + CALL_WORK)
+    affordable = system_work / (policy.stored + 2 * count) * len(policy.parts)
+    has_long_rows = policy.stored >= LONG_ROW * count + 5 * CALL_WORK
     if has_long_rows and policy.extrapolate(values, goal, bellman.has_terminals):
         return values, True
     spreads: list[float] = []
+    trial = max(patience, _RATE_OVER) + 1
     while True:
-        low, high = policy.sweep(values, policy.rewards)
-        spreads.append(spread := (high - low) / 2 if bellman.discount < 1 else max(high, -low))
-        if not spread > goal:
+        batch = max(trial - len(spreads), len(spreads) // 2)
+        spreads += policy.sweep(values, policy.rewards, batch, goal).tolist()
+        if not (spread := spreads[-1]) > goal:
             return values, True
-        if len(spreads) > max(patience, _RATE_OVER):
+        if len(spreads) >= trial:
             over = max(_RATE_OVER, len(spreads) // 2)
             rate = (spread / spreads[-1 - over]) ** (1 / over)
-            if not rate < 1 or math.log(goal / spread) / math.log(rate) > affordable:
+            needed = math.log(goal / spread) / math.log(rate) if rate < 1 else math.inf
+            if needed > affordable * (5 if rate < _BRISK_RATE else 1):
                 return values, False
 
 
-@kernel
+@kernel_helper
 def _expect(
     rows: Indices, source: Distributions, values: Floats, expected: Floats, first: int, last: int
 ) -> None:
@@ -99,10 +107,10 @@ def _expect(
         expected[slot] = mean_of(source, rows[slot], values)
 
 
-@kernel
+@kernel_helper
 def _step(
     rewards: Floats, discount: float, expected: Floats, slot: Indices, values: Floats
-) -> tuple[float, float]:
+) -> float:
     low, high = np.inf, -np.inf
     for state in range(len(values)):
         value = rewards[state] + discount * expected[slot[state]]
@@ -111,4 +119,28 @@ def _step(
             low = change
         if change > high:
             high = change
-    return low, high
+    return (high - low) / 2 if discount < 1 else max(high, -low)
+
+
+_expect_part, _step_once = kernel(_expect), kernel(_step)
+
+
+@kernel
+def _sweep_alone(
+    rows: Indices,
+    source: Distributions,
+    rewards: Floats,
+    discount: float,
+    expected: Floats,
+    slot: Indices,
+    values: Floats,
+    most: int,
+    goal: float,
+) -> Floats:
+    spreads = np.empty(most)
+    for done in range(most):
+        _expect(rows, source, values, expected, 0, len(rows))
+        spreads[done] = _step(rewards, discount, expected, slot, values)
+        if not spreads[done] > goal:
+            return spreads[: done + 1]
+    return spreads

@@ -1,10 +1,11 @@
 """Solves (I - discount * P) x = b for a chain P, by the method that suits it.
 
-A small system is inverted. A large one is smoothed, then given to multigrid if smoothing is slow,
+A small system is factorised. A large one is smoothed, then given to multigrid if smoothing is slow,
 and to sparse LU only if that stalls: such a chain mixes slowly, so its factors stay sparse.
 No bound rests on these solutions, since every bound is proved from a backup afterwards.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,15 +14,19 @@ from typing import Literal
 import numpy as np
 
 from mdpdsl.arrays import Floats, Indices, largest
+from mdpdsl.kernels import CALL_WORK
 from mdpdsl.solvers.bellman import EPSILON
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.coarsening import Level, finest_level
-from mdpdsl.solvers.multigrid import Multigrid, conjugate_residuals, smooth
+from mdpdsl.solvers.krylov import Corrected, conjugate_residuals
+from mdpdsl.solvers.multigrid import Multigrid
+from mdpdsl.solvers.smoothing import smooth_until
 
 DENSE_STATES = 128
 _DENSE_IF_STALLED = 600
 _LARGEST_FACTORISED = 20_000_000  # entries
-_SMOOTHING_STEPS = 5
+_USUAL_PACE = 20.0  # multigrid gains a digit in the time of about this many smoothing sweeps
+_CYCLE_COST = 5  # smoothing sweeps
 _MULTIGRID_STEPS = 30  # between looks at the true residual
 _STEPS_WITH_OLD_GROUPS = 12
 _MOST_ROUNDS = 12
@@ -34,7 +39,25 @@ class Experience:
 
     method: Literal["smoothing", "multigrid", "direct"] = "smoothing"
     groups: list[tuple[Indices, int]] = field(default_factory=list)
+    pace: float = _USUAL_PACE  # that smoothing must keep up with
     mixes_fast: bool = True  # for a caller that tries plain sweeps first
+    systems: int = 0
+    retry_at: int = 0  # the system at which multigrid gets another chance
+
+    def begin(self, state_count: int) -> None:
+        self.systems += 1
+        if state_count <= DENSE_STATES:
+            self.method = "direct"
+        elif self.systems == self.retry_at:
+            self.method = "multigrid"
+
+    def escalate(self) -> None:
+        """What stalled may have been one odd policy, so multigrid returns, ever more seldom."""
+        if self.method == "smoothing":
+            self.method = "multigrid"
+        else:
+            self.method = "direct"
+            self.retry_at = 2 * self.systems if self.retry_at else self.systems + 1
 
 
 class LinearSystem:
@@ -54,8 +77,7 @@ class LinearSystem:
     ) -> None:
         self._chain, self._discount, self._order, self._anchor = chain, discount, order, anchor
         self._experience = experience or Experience()
-        if chain.state_count <= DENSE_STATES:
-            self._experience.method = "direct"
+        self._experience.begin(chain.state_count)
         # An anchored system is corrected through a slightly discounted one without anchors.
         self._plain_discount = discount if anchor is None else _NEARLY_ONE
         self._multigrid: Multigrid | None = None
@@ -83,7 +105,8 @@ class LinearSystem:
                     break
                 if method == "multigrid" and too_large:
                     break
-                experience.method, rounds = "direct" if method == "multigrid" else "multigrid", 0
+                experience.escalate()
+                rounds = 0
         return solution
 
     def residual(self, rhs: Floats, solution: Floats) -> Floats:
@@ -95,7 +118,10 @@ class LinearSystem:
 
     def _correction(self, residual: Floats, shrink: float) -> Floats:
         if self._experience.method == "direct":
-            return self._inverse(residual)
+            try:
+                return self._inverse(residual)
+            except (np.linalg.LinAlgError, RuntimeError):  # rounding has made the matrix singular
+                return np.zeros_like(residual)
         shrink = max(shrink * 0.9, 1e-12 if self._anchor is None else 1e-4)
         if self._order is None:
             return self._from_plain(self._iterate(residual, shrink))
@@ -109,27 +135,32 @@ class LinearSystem:
         return correction - _NEARLY_ONE * correction[self._anchor]
 
     def _iterate(self, residual: Floats, goal: float) -> Floats:
+        """Smoothing goes on while it keeps up with multigrid, and returns if that proves slow."""
         experience = self._experience
         if experience.method == "smoothing":
-            smoother = partial(smooth, self._finest)
-            correction, left = conjugate_residuals(
-                smoother, residual, goal, _SMOOTHING_STEPS, self._finest.leak
-            )
-            if left > max(goal, 0.05):
+            calls = 1 + CALL_WORK / self._finest.work  # on a small system they slow multigrid down
+            correction, left = smooth_until(self._finest, residual, goal, calls * experience.pace)
+            if not left <= goal:
                 experience.method = "multigrid"
             return correction
+        correction, left, cycles = self._by_multigrid(residual, goal)
+        pace = _CYCLE_COST * cycles / (-math.log10(left) if 0 < left < 0.1 else 1.0)
+        if left and pace > 2 * experience.pace:
+            experience.method, experience.pace = "smoothing", pace
+        return correction
+
+    def _by_multigrid(self, residual: Floats, goal: float) -> Corrected:
+        experience = self._experience
         if self._multigrid is None and experience.groups:
             multigrid = Multigrid(self._finest, experience.groups)
-            correction, left = conjugate_residuals(
-                multigrid.cycle, residual, goal, _STEPS_WITH_OLD_GROUPS
-            )
-            if left <= max(goal, 1e-2):
+            tried = conjugate_residuals(multigrid.cycle, residual, goal, _STEPS_WITH_OLD_GROUPS)
+            if tried.left <= max(goal, 1e-2):
                 self._multigrid = multigrid
-                return correction
+                return tried
         if self._multigrid is None:
             self._multigrid = Multigrid(self._finest, [])
             experience.groups = self._multigrid.groups
-        return conjugate_residuals(self._multigrid.cycle, residual, goal, _MULTIGRID_STEPS)[0]
+        return conjugate_residuals(self._multigrid.cycle, residual, goal, _MULTIGRID_STEPS)
 
     @cached_property
     def _finest(self) -> Level:
@@ -139,20 +170,17 @@ class LinearSystem:
 
     @cached_property
     def _inverse(self) -> Callable[[Floats], Floats]:
-        """Where rounding has made the matrix singular, the correction is zero."""
-        try:
-            small = self._chain.state_count <= _DENSE_IF_STALLED
-            return self._dense_inverse() if small else self._sparse_inverse()
-        except (np.linalg.LinAlgError, RuntimeError):
-            return np.zeros_like
+        small = self._chain.state_count <= _DENSE_IF_STALLED
+        return self._dense_inverse() if small else self._sparse_inverse()
 
     def _dense_inverse(self) -> Callable[[Floats], Floats]:
         count = self._chain.state_count
-        matrix = np.eye(count) - self._discount * self._chain.dense()
+        matrix = self._chain.dense()
+        matrix *= -self._discount
+        matrix.flat[:: count + 1] += 1
         if self._anchor is not None:
             matrix[np.arange(count), self._anchor] += 1
-        inverse = np.linalg.inv(matrix)
-        return lambda residual: inverse @ residual
+        return partial(np.linalg.solve, matrix)
 
     def _sparse_inverse(self) -> Callable[[Floats], Floats]:
         from scipy.sparse import csr_array, eye_array

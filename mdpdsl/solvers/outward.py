@@ -64,14 +64,11 @@ def outward_from(bellman: Bellman, goals: Paths | Flags | None) -> Outward | Non
 
     The goals are by default the states that cannot be left.
     """
-    if not _affordable(bellman):
+    goals = _absorbing.for_work(bellman.state_count)(bellman.dynamics) if goals is None else goals
+    if not ((isinstance(goals, Paths) or goals.any()) and _affordable(bellman)):
         return None
     if not isinstance(goals, Paths):
         structure = Structure(bellman.dynamics)
-        if goals is None:
-            goals = ~structure.states_of(~structure.stays_put)
-        if not goals.any():
-            return None
         goals = structure.paths_to(goals, structure.every_choice)
     layer_start = starts_of(np.bincount(goals.distance[goals.order]))
     if len(layer_start) <= DEEP:
@@ -118,6 +115,19 @@ def _unrolled(bellman: Bellman, order: Indices) -> _Unrolled:
     arguments = (dynamics, bellman.discount, position, first_outcome, unrolled)
     in_parallel(lambda part: run(*arguments, *part), balanced_parts(first_outcome))
     return unrolled
+
+
+@kernel
+def _absorbing(dynamics: Dynamics) -> Flags:
+    absorbing = np.ones(len(dynamics.choice_start) - 1, np.bool_)
+    for state in range(len(absorbing)):
+        for choice in range(dynamics.choice_start[state], dynamics.choice_start[state + 1]):
+            row = dynamics.distribution[choice]
+            first, last = dynamics.outcome_start[row], dynamics.outcome_start[row + 1]
+            if last - first > 1 or successor_of(dynamics, row, first) != state:
+                absorbing[state] = False
+                break
+    return absorbing
 
 
 @kernel

@@ -27,6 +27,7 @@ _BAND_GAIN = 0.03  # the band is used alone while each pass shrinks the residual
 _NARROW_BAND = 3
 _SLOW_IMPROVEMENTS = 8  # after this many, sweeps in place help them along
 _RETRIES = 10  # linear systems that may fail before an undiscounted solve gives up
+_SHORTLIST_SYSTEMS = 24
 _MOST_PATIENCE = 20  # sweeps
 _FRUGAL_DISCOUNT = 0.995
 _CHEAP_WORK = 100_000  # inner-loop steps in a backup
@@ -70,6 +71,9 @@ class _Adaptive:
         self._choices: Indices | None = problem.sure_choices
         self._ending = problem.sure_choices  # the last policy known to have finite values
         self._margin = 0.0
+        self._shortlisting = not self._small
+        # The first policy is often a poor one, and sweeps may suit those that follow.
+        self._excusing = not self._bellman.has_terminals
         self._failures = 0  # linear systems that could not be solved
         self._evaluated = True  # whether the last evaluation met its goal
         self._centred = False  # whether the values have been moved by a constant
@@ -88,7 +92,7 @@ class _Adaptive:
         if not self._small:
             # Far from the end, sweeps from zero would only count the steps one by one.
             if problem.paths is None or problem.paths.distance.max() < DEEP:
-                iterate = yield from self.by_sweeps(iterate, shortlisting=True)
+                iterate = yield from self._by_sweeps(iterate)
             outward = outward_from(bellman, problem.paths)
             if outward and not (self._centred or values[~bellman.is_terminal].any()):
                 iterate = yield from self._by_band(iterate, outward)
@@ -127,30 +131,23 @@ class _Adaptive:
             enough, share = 0.0, share * (unsettled > enough)
         return max(enough, unsettled * share, iterate.backup.rounding / 2, 1e-300)
 
-    def by_sweeps(self, iterate: Iterate, shortlisting: bool) -> Phase:
-        """Ends once sweeps have been too slow twice, since the first policy is often a poor one."""
+    def _by_sweeps(self, iterate: Iterate) -> Phase:
+        """Ends once sweeps have been too slow."""
         problem, bellman = self._problem, self._bellman
         # An improvement costs about as much as this many evaluation sweeps.
         patience = min(len(bellman.dynamics.reward) // bellman.state_count, _MOST_PATIENCE)
-        picker = Picker(bellman.dynamics)
-        slow, history = 0, [math.inf] * _HEADWAY_OVER
+        picker, experience = Picker(bellman.dynamics), self._experience
+        history = [math.inf] * _HEADWAY_OVER
         frugal = self._must_keep_to_sweeps()
         patience = _MOST_PATIENCE if frugal else patience
-        while frugal or (slow < 2 and not self._creeping):
+        while frugal or (experience.mixes_fast and not self._creeping):
             backup, unsettled = iterate.backup, problem.unsettled(iterate)
-            if (
-                shortlisting
-                and iterate.policy_changes
-                and (few := shortlist(bellman, backup, unsettled))
-            ):
-                values, quick = self._solve_shortlist(few, iterate)
-                shortlisting = quick
-            else:
+            if (values := self._solve_shortlist(iterate)) is None:
                 goal = self._goal(iterate)
-                values, quick = follow(
+                values, self._evaluated = follow(
                     bellman, picker, backup.choices, backup.improved, goal, patience
                 )
-            slow, self._evaluated = 0 if quick else slow + 1, quick
+                experience.mixes_fast, self._excusing = self._evaluated or self._excusing, False
             yield (iterate := self.improve(values))
             history.append(unsettled)
             if problem.unsettled(iterate) > _HEADWAY * history[-_HEADWAY_OVER]:
@@ -167,14 +164,21 @@ class _Adaptive:
         mean_length = len(dynamics.probability) / max(len(dynamics.outcome_start) - 1, 1)
         return bellman.discount < 1 and mean_length * bellman.state_count > 2 * HUGE
 
-    def _solve_shortlist(self, few: Bellman, iterate: Iterate) -> tuple[Floats, bool]:
+    def _solve_shortlist(self, iterate: Iterate) -> Floats | None:
         """The next backup sees every choice again, so one that was wrongly left out comes back."""
-        enough = self._problem.residual_for(self._wanted, iterate.backup)
-        inner = _Adaptive(Problem(few), enough / (1 - few.discount or 1.0))
-        for latest in inner.by_sweeps(inner.improve(iterate.backup.values), shortlisting=False):
-            if self._problem.unsettled(latest) <= max(0.7 * enough, 2 * latest.backup.rounding):
-                return latest.backup.values, True
-        return latest.backup.values, False
+        problem, backup = self._problem, iterate.backup
+        if not (self._shortlisting and iterate.policy_changes):
+            return None
+        if (few := shortlist(self._bellman, backup, problem.unsettled(iterate))) is None:
+            return None
+        enough = problem.residual_for(self._wanted, backup)
+        inner = _OfShortlist(few, enough / (1 - few.discount or 1.0), self)
+        for latest in inner.iterates(backup.values):
+            if problem.unsettled(latest) <= max(0.7 * enough, 2 * latest.backup.rounding):
+                self._evaluated = True
+                return latest.backup.values
+        self._shortlisting = self._evaluated = False
+        return latest.backup.values
 
     def _by_band(self, iterate: Iterate, outward: Outward) -> Phase:
         values, residual = outward.pessimistic(), math.inf
@@ -189,14 +193,18 @@ class _Adaptive:
         bellman = self._bellman
         improvements = _SLOW_IMPROVEMENTS - 1 if self._creeping else 0
         while True:
+            if bellman.discount < 1 and (values := self._solve_shortlist(iterate)) is not None:
+                yield (iterate := self.improve(values))
+                continue
             values, level = self._solve_system(iterate)
             improvements += 1
-            if improvements % _SLOW_IMPROVEMENTS == 0 and not self._small:
-                outward = outward_from(bellman, values >= values[~bellman.is_terminal].max())
-            if iterate.policy_changes and outward:
-                values = outward.sweep(values, _NARROW_BAND, level)
-            if iterate.policy_changes and improvements >= _SLOW_IMPROVEMENTS and not self._small:
-                values = downhill(bellman, values, level)
+            if iterate.policy_changes and not self._small:
+                if improvements % _SLOW_IMPROVEMENTS == 0:
+                    outward = outward_from(bellman, values >= values[~bellman.is_terminal].max())
+                if outward:
+                    values = outward.sweep(values, _NARROW_BAND, level)
+                if improvements >= _SLOW_IMPROVEMENTS:
+                    values = downhill(bellman, values, level)
             iterate = self.improve(values)
             yield iterate._replace(exhausted=self._failures > _RETRIES and bellman.discount == 1)
 
@@ -218,3 +226,22 @@ class _Adaptive:
             self._failures += 1
             return backup.improved - level, level
         return solved, level
+
+
+class _OfShortlist(_Adaptive):
+    """Goes on from where the `whole` model's solve stands, and ends once it makes no headway."""
+
+    def __init__(self, few: Bellman, wanted: float, whole: _Adaptive) -> None:
+        super().__init__(Problem(few), wanted)
+        self._experience, self._centred = whole._experience, whole._centred
+        self._shortlisting = self._excusing = False
+
+    def iterates(self, values: Floats) -> Iterates:
+        yield (iterate := self.improve(values))
+        iterate = yield from self._by_sweeps(iterate)
+        # Without a discount, a policy of the shortlist may never end.
+        for _ in range(_SHORTLIST_SYSTEMS if self._bellman.discount < 1 else 0):
+            unsettled = self._problem.unsettled(iterate)
+            yield (iterate := self.improve(self._solve_system(iterate)[0]))
+            if not (iterate.policy_changes or self._problem.unsettled(iterate) < unsettled / 2):
+                return
