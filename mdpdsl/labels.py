@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mdpdsl.arrays import Integers
+from mdpdsl.arrays import ActionIds, Integers
 from mdpdsl.diagnostics import did_you_mean, fault
 
 Plain = int | bool | str
@@ -168,3 +169,12 @@ class Actions:
     def labels(self) -> list[str]:
         rows = zip(self.schema.tolist(), self.arguments.tolist(), strict=True)
         return [self.schemas[schema].label(arguments) for schema, arguments in rows]
+
+    def labels_of(self, actions: ActionIds) -> list[str | None]:
+        """None for NO_ACTION, which as an index means the last entry."""
+        labels: list[str | None] = self._lookup[actions].tolist()
+        return labels
+
+    @cached_property
+    def _lookup(self) -> NDArray[np.object_]:
+        return np.array([*self.labels, None], dtype=object)

@@ -9,7 +9,6 @@ from mdpdsl.labels import States
 from mdpdsl.report.frames import (
     Frame,
     Layout,
-    action_labels,
     by_state,
     holds_actions,
     json_numbers,
@@ -32,7 +31,7 @@ def state_columns(states: States) -> dict[str, list[Any]]:
 def frame_members(mdp: MDP, frame: Frame, layout: Layout) -> dict[str, Any]:
     """Each column as an object keyed by state, or as an array in state order."""
     lists: dict[str, list[Any]] = {
-        key: action_labels(mdp, column) if holds_actions(column) else json_numbers(column)
+        key: mdp.actions.labels_of(column) if holds_actions(column) else json_numbers(column)
         for key, column in frame.columns.items()
     }
     dynamics = frame.dynamics
@@ -41,7 +40,7 @@ def frame_members(mdp: MDP, frame: Frame, layout: Layout) -> dict[str, Any]:
         numbers = json_numbers(frame.q)
         for choice in np.flatnonzero(np.isnan(frame.q)).tolist():
             numbers[choice] = None
-        actions = by_state(action_labels(mdp, dynamics.action), dynamics.choice_start)
+        actions = by_state(mdp.actions.labels_of(dynamics.action), dynamics.choice_start)
         values = by_state(numbers, dynamics.choice_start)
         lists["q"] = list(map(dict, map(zip, actions, values)))
     if frame.ties is not None:

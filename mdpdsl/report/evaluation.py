@@ -9,7 +9,7 @@ import numpy as np
 from mdpdsl.arrays import Floats
 from mdpdsl.ir import Policy
 from mdpdsl.report.base import json_number
-from mdpdsl.report.frames import Extra, Frame, Layout, action_labels
+from mdpdsl.report.frames import Extra, Frame, Layout
 from mdpdsl.report.picture import grid_text
 from mdpdsl.report.solution import Solution
 from mdpdsl.report.text import bound_text, counted, digits_for, number, paragraphs, printable
@@ -48,7 +48,7 @@ class PolicyEvaluation(Valuation):
     @cached_property
     def improved_policy(self) -> list[str | None]:
         """The action in each state that is greedy for the policy's values."""
-        return action_labels(self.mdp, self._improved)
+        return self.mdp.actions.labels_of(self._improved)
 
     @cached_property
     def is_random(self) -> bool:

@@ -13,7 +13,6 @@ from mdpdsl.arrays import Floats
 from mdpdsl.files import FilePath
 from mdpdsl.report.backup import backup_csv, backup_dict, backup_text
 from mdpdsl.report.base import Report, json_number
-from mdpdsl.report.frames import action_labels
 from mdpdsl.report.occupancy import (
     discounted_text,
     is_slow_to_settle,
@@ -77,7 +76,7 @@ class Explanation(Report):
             return {}
         mdp, actions = self.answer.mdp, self.found.actions
         steps = [
-            dict(zip(mdp.states.labels, action_labels(mdp, each), strict=True))
+            dict(zip(mdp.states.labels, mdp.actions.labels_of(each), strict=True))
             for each in actions.reshape(-1, len(mdp.states))
         ]
         if not self.answer.stages:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import ActionIds, Flags, Floats
+from mdpdsl.arrays import Flags, Floats
 from mdpdsl.ir import MDP, Dynamics
 from mdpdsl.report.base import json_number
 
@@ -43,15 +43,10 @@ def holds_actions(column: NDArray[Any]) -> bool:
     return column.dtype.kind == "i"
 
 
-def spelt(texts: Sequence[Any], positions: NDArray[Any]) -> list[Any]:
+def spelt(texts: Sequence[Any] | NDArray[np.object_], positions: NDArray[Any]) -> list[Any]:
     """`texts[position]` for each position, at numpy's speed."""
-    picked: list[Any] = np.array(texts, dtype=object)[positions].tolist()
+    picked: list[Any] = np.asarray(texts, dtype=object)[positions].tolist()
     return picked
-
-
-def action_labels(mdp: MDP, actions: ActionIds) -> list[str | None]:
-    """The label of each action; None for NO_ACTION, which as an index means the last entry."""
-    return spelt([*mdp.actions.labels, None], actions)
 
 
 def json_numbers(numbers: Floats) -> list[Any]:
@@ -70,4 +65,4 @@ def by_state(per_choice: list[Any], starts: NDArray[Any]) -> Iterator[list[Any]]
 def tied_labels(mdp: MDP, dynamics: Dynamics, ties: Flags) -> Iterator[list[Any]]:
     """The labels of each state's tied actions."""
     starts = np.searchsorted(np.flatnonzero(ties), dynamics.choice_start)
-    return by_state(action_labels(mdp, dynamics.action[ties]), starts)
+    return by_state(mdp.actions.labels_of(dynamics.action[ties]), starts)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from mdpdsl.arrays import Floats, Integers, owners
 from mdpdsl.formats.spreadsheet import safe_cell
@@ -20,7 +21,7 @@ def frames_csv(mdp: MDP, frames: Iterable[Frame]) -> str:
     variables = mdp.states.schema.variables
     names = [variable.name for variable in variables]
     states = list(map(_variable_cells, variables, mdp.states.columns))
-    actions = [*_escaped(mdp.actions.labels), ""]  # NO_ACTION picks the last
+    actions = np.array([*_escaped(mdp.actions.labels), ""], object)  # NO_ACTION picks the last
     pieces: list[str] = []
     for step, frame in enumerate(frames):
         before = {"step": [str(step)] * len(mdp.states)} if mdp.objective.horizon else {}
@@ -38,7 +39,7 @@ def _apart(headings: Iterable[str], variables: Sequence[str]) -> list[str]:
     return [f"{heading}_" if heading in variables else heading for heading in headings]
 
 
-def _result_cells(mdp: MDP, frame: Frame, actions: Sequence[str]) -> dict[str, list[str]]:
+def _result_cells(mdp: MDP, frame: Frame, actions: NDArray[np.object_]) -> dict[str, list[str]]:
     cells = {
         HEADINGS.get(key, key): spelt(actions, column) if holds_actions(column) else _cells(column)
         for key, column in frame.columns.items()

@@ -15,7 +15,7 @@ from mdpdsl.report import listing
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.document import frame_members, state_columns
 from mdpdsl.report.finder import State, StateFinder
-from mdpdsl.report.frames import Extra, Frame, Layout, action_labels
+from mdpdsl.report.frames import Extra, Frame, Layout
 from mdpdsl.report.text import (
     bound_text,
     counted,
@@ -82,7 +82,7 @@ class Valuation(Report):
     @cached_property
     def policy(self) -> list[str | None]:
         """The label of each state's action; None if the state is terminal."""
-        return action_labels(self.mdp, self.action_ids)
+        return self.mdp.actions.labels_of(self.action_ids)
 
     @cached_property
     def stages(self) -> list[Stage] | None:
@@ -90,7 +90,7 @@ class Valuation(Report):
         if self.answer.stages is None:
             return None
         steps = zip(*self.answer.stages, strict=True)
-        return [Stage(values, action_labels(self.mdp, policy)) for values, policy in steps]
+        return [Stage(values, self.mdp.actions.labels_of(policy)) for values, policy in steps]
 
     def value(self, state: State, step: int = 0) -> float:
         """The value of a state such as `"high"`, `"row=2,col=6"` or `{"row": 2, "col": 6}`."""

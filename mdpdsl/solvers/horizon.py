@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import NO_ACTION, ActionIds, Floats, largest
+from mdpdsl.arrays import NO_ACTION, ActionIds, Floats, Integers, largest
 from mdpdsl.ir import MDP, Dynamics
 from mdpdsl.kernels import in_parallel, kernel, kernel_helper
 from mdpdsl.progress import report_progress
 from mdpdsl.solvers.answer import Answer, Snapshot, Stages, TraceRow
-from mdpdsl.solvers.bellman import Bellman
+from mdpdsl.solvers.bellman import Bellman, even_parts
 from mdpdsl.solvers.bellman_loops import best_choice, expect_rows, first_tie
-from mdpdsl.solvers.monitor import Trace, default_tolerance
+from mdpdsl.solvers.monitor import TRACE_ROWS, default_tolerance
 from mdpdsl.solvers.settings import Settings
 from mdpdsl.solvers.turnpike import turnpike
 
@@ -26,6 +26,20 @@ class _Table(NamedTuple):
 
     values: Floats
     policy: ActionIds
+
+
+class _Log(NamedTuple):
+    """The trace as columns, with an entry for every iteration."""
+
+    residual: Floats
+    policy_changes: Integers
+    seconds: Floats
+
+    def rows(self, kept: Integers, final_bound: float) -> list[TraceRow]:
+        bounds = np.where(kept == len(self.residual) - 1, final_bound, math.inf)
+        residual, changes, seconds = (column[kept] for column in self)
+        columns = (kept + 1, residual, bounds, changes, seconds)
+        return list(map(TraceRow._make, zip(*(each.tolist() for each in columns), strict=True)))
 
 
 def backward_induction(
@@ -43,28 +57,27 @@ def backward_induction(
     fixed = isinstance(operator, Bellman)
     is_whole = iterations == horizon and not settings.snapshots
     may_leap = fixed and is_whole and settings.algorithm == "auto"
-    trace, rows = Trace(), []
+    log = _Log(np.empty(iterations), np.zeros(iterations, np.int64), np.empty(iterations))
     done, error, bound, later_size = 0, 0.0, 0.0, largest(values[horizon])
     while done < iterations:
         step = horizon - done - 1
         bellman = operator if isinstance(operator, Bellman) else operator(step)
         steps = min(_BATCH_WORK // bellman.work if fixed else 1, iterations - done) or 1
-        measures, seconds = _induct(bellman, table, step, steps), perf_counter() - began
-        for residual, gap, size, changes in measures.tolist():
+        residuals, gaps, sizes, changes = _induct(bellman, table, step, steps).T
+        batch, done = slice(done, done + steps), done + steps
+        log.residual[batch], log.policy_changes[batch] = residuals, changes
+        log.seconds[batch] = perf_counter() - began
+        for gap, size in zip(gaps.tolist(), sizes.tolist(), strict=True):
             error = bellman.discount * error + gap + bellman.rounding(max(size, later_size))
-            done, bound, later_size = done + 1, max(bound, error), size
-            trace.add(row := TraceRow(done, residual, math.inf, int(changes), seconds))
-            if settings.snapshots:
-                rows.append(row)
+            bound, later_size = max(bound, error), size
         report_progress("solving", done, horizon)
         if may_leap and 0 < (left := horizon - done) < horizon - 1:
             rest = turnpike(bellman, values[left], values[left + 1], gap, left)
             if rest and error + rest.error <= (settings.tolerance or math.inf):
-                np.add(values[left], rest.added[::-1, None], out=values[:left])
-                policy[:left], bound = policy[left], max(bound, error + rest.error)
-                seconds = perf_counter() - began
-                for residual in np.abs(np.diff(rest.added, prepend=0.0)).tolist():
-                    trace.add(TraceRow(done := done + 1, residual, math.inf, 0, seconds))
+                _fill_in(table, rest.added)
+                log.residual[done:] = np.abs(np.diff(rest.added, prepend=0.0))
+                log.seconds[done:] = perf_counter() - began
+                done, bound = horizon, max(bound, error + rest.error)
     for step in range(horizon - iterations):  # cut short: no claim is made for these stages
         dynamics = (operator if isinstance(operator, Bellman) else operator(step)).dynamics
         values[step] = values[horizon - iterations]
@@ -75,6 +88,7 @@ def backward_induction(
     tolerance = settings.tolerance or default_tolerance(mdp, values[0])
     if settings.tolerance is None and bound < math.inf:
         tolerance = max(tolerance, bound)
+    shown = log.rows(np.arange(iterations if settings.snapshots else 0), bound)
     return Answer(
         mdp,
         "backward-induction" if settings.algorithm == "auto" else settings.algorithm,
@@ -84,17 +98,34 @@ def backward_induction(
         iterations=iterations,
         values=values[0],
         policy=policy[0],
-        trace=trace.rows(bound) if iterations else [],
+        trace=log.rows(_traced(iterations), bound),
         seconds=perf_counter() - began,
-        snapshots=[_snapshot(table, row, bound, settings) for row in rows] or None,
+        snapshots=[_snapshot(table, row, settings) for row in shown] or None,
         stages=Stages(values[:horizon], policy[:horizon]),
     )
 
 
-def _snapshot(table: _Table, row: TraceRow, final_bound: float, settings: Settings) -> Snapshot:
+def _traced(iterations: int) -> Integers:
+    stride = math.ceil((iterations - 1) / (TRACE_ROWS - 1)) or 1
+    return np.append(np.arange(0, iterations - 1, stride), iterations - 1)[:iterations]
+
+
+def _fill_in(table: _Table, added: Floats) -> None:
+    """The first steps, from the one after them."""
+    left, count = len(added), table.values.shape[1]
+
+    def fill(part: tuple[int, int]) -> None:
+        steps = slice(*part)
+        np.add(table.values[left], added[::-1, None][steps], out=table.values[steps])
+        table.policy[steps] = table.policy[left]
+
+    in_parallel(fill, even_parts(left, left * count))
+
+
+def _snapshot(table: _Table, row: TraceRow, settings: Settings) -> Snapshot:
     step = len(table.values) - 1 - row.iteration
-    bound = row.error_bound if step else final_bound
-    snapshot = Snapshot(row.iteration, table.values[step], table.policy[step], row.residual, bound)
+    values, policy = table.values[step], table.policy[step]
+    snapshot = Snapshot(row.iteration, values, policy, row.residual, row.error_bound)
     if settings.snapshots == "sweeps":
         return snapshot._replace(sweep=row.iteration, kind="improvement")
     return snapshot
