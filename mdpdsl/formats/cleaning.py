@@ -9,6 +9,7 @@ from mdpdsl.formats.rows import Rows, listed_at, row_parts
 from mdpdsl.ir import NO_INDICES, Distributions
 from mdpdsl.kernels import in_parallel, kernel, kernel_helper, reordering_helper
 from mdpdsl.limits import Limits
+from mdpdsl.parts import balanced_parts
 from mdpdsl.runs import measure_row, room_for_moments, runs_pay
 
 _ROUNDING = 4 * 2.0**-52  # a row that is this close to summing to 1 keeps its bits
@@ -43,7 +44,8 @@ def _as_runs(
     moments = room_for_moments(int(start[-1]), len(wanted), state_count)
     copy = Distributions(start, NO_INDICES, np.empty(start[-1]), np.empty_like(wanted), moments)
     run, arguments = _copy_runs.for_work(entries), (rows, wanted, firsts, copy, totals, state_count)
-    return copy if all(in_parallel(lambda p: run(*arguments, p.start, p.stop), parts)) else None
+    are_runs = in_parallel(lambda part: run(*arguments, *part), balanced_parts(start))
+    return copy if all(are_runs) else None
 
 
 def _as_lists(

@@ -1,7 +1,6 @@
 """The Bellman operator that every algorithm is built on, and the rounding error of applying it."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,12 @@ import numpy as np
 from mdpdsl.arrays import Flags, Floats, Indices, Integers, largest, owners
 from mdpdsl.diagnostics import fault
 from mdpdsl.ir import LONG_ROW, NO_FLOATS, Dynamics
-from mdpdsl.kernels import core_count, in_parallel
+from mdpdsl.kernels import in_parallel
+from mdpdsl.parts import WORTH_A_THREAD, balanced_parts
 from mdpdsl.runs import lines_above
 from mdpdsl.solvers import bellman_loops as loops
 
 EPSILON = 2.0**-52
-_WORTH_A_THREAD = 100_000  # inner-loop steps
 _WORTH_SKIPPING = 12  # entries in a row
 _FEW = 0.25
 _SAMPLE = np.arange(300) * (5**0.5 - 1) / 2 % 1  # evenly spread, and in step with no pattern
@@ -61,7 +60,7 @@ class Bellman:
         choices, stored = len(dynamics.reward), len(dynamics.probability)
         unshared = len(self._expected) == choices > 2 * self.state_count
         self.skips_outclassed = unshared and stored >= max(
-            _WORTH_SKIPPING * choices, _WORTH_A_THREAD
+            _WORTH_SKIPPING * choices, WORTH_A_THREAD
         )
         self._distribution_parts = balanced_parts(dynamics.outcome_start)
         self.state_parts = balanced_parts(dynamics.choice_start, weight=2)
@@ -224,21 +223,3 @@ class Bellman:
         arguments = (self.dynamics, self.discount, expected, sizes, backup.values, backup.improved)
         low = min(in_parallel(lambda part: run(*arguments, choices, *part), self.state_parts))
         return backup._replace(choices=choices, low=min(backup.low, float(low)))
-
-
-def even_parts(count: int, work: int) -> list[tuple[int, int]]:
-    """Equal ranges of `count` things: one for each core that the work is worth."""
-    parts = max(min(core_count(), work // _WORTH_A_THREAD), 1)
-    return list(pairwise(count * part // parts for part in range(parts + 1)))
-
-
-def balanced_parts(starts: Indices, weight: int = 1) -> list[tuple[int, int]]:
-    """Ranges of runs with about equal work: one for each core that the work is worth.
-
-    `weight` is the inner-loop steps that one element of a run stands for.
-    """
-    runs, elements = len(starts) - 1, int(starts[-1])
-    if len(parts := even_parts(elements, weight * elements)) == 1:
-        return [(0, runs)]
-    cuts = np.searchsorted(starts, np.array([first for first, _ in parts[1:]], starts.dtype))
-    return list(pairwise([0, *cuts.tolist(), runs]))

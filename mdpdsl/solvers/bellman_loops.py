@@ -46,6 +46,28 @@ def _run_mean(
     return total
 
 
+@reordering_helper
+def four_run_means(source: Distributions, rows: Indices, values: Floats, means: Floats) -> None:
+    """Side by side, so that rows which lie apart are fetched from memory at the same time."""
+    start, probability = source.outcome_start, source.probability
+    common = np.int64(len(values))
+    for row in rows:
+        common = min(common, np.int64(start[row + 1]) - np.int64(start[row]))
+    at = (start[rows[0]], start[rows[1]], start[rows[2]], start[rows[3]])
+    run_from = source.run_from
+    state = (run_from[rows[0]], run_from[rows[1]], run_from[rows[2]], run_from[rows[3]])
+    first = second = third = fourth = 0.0
+    for step in range(common):
+        along = np.uint64(step)
+        first += probability[at[0] + along] * values[state[0] + along]
+        second += probability[at[1] + along] * values[state[1] + along]
+        third += probability[at[2] + along] * values[state[2] + along]
+        fourth += probability[at[3] + along] * values[state[3] + along]
+    for i, total in enumerate((first, second, third, fourth)):
+        rest = _run_mean(probability, at[i] + common, start[rows[i] + 1], values, state[i] + common)
+        means[i] = total + rest
+
+
 @kernel_helper
 def mean_of(rows: Dynamics | Distributions, row: int, values: Floats) -> float:
     """The mean of `values` under one distribution."""

@@ -7,8 +7,9 @@ import numpy as np
 from mdpdsl.arrays import Floats, Indices, largest
 from mdpdsl.ir import LONG_ROW, Distributions
 from mdpdsl.kernels import CALL_WORK, in_parallel, kernel, kernel_helper
-from mdpdsl.solvers.bellman import Bellman, even_parts
-from mdpdsl.solvers.bellman_loops import mean_of
+from mdpdsl.parts import even_parts
+from mdpdsl.solvers.bellman import Bellman
+from mdpdsl.solvers.bellman_loops import four_run_means, mean_of
 from mdpdsl.solvers.chain import rewards_of
 from mdpdsl.solvers.krylov import conjugate_residuals
 from mdpdsl.solvers.rows import Picker, renumbered
@@ -103,6 +104,9 @@ def follow(
 def _expect(
     rows: Indices, source: Distributions, values: Floats, expected: Floats, first: int, last: int
 ) -> None:
+    while len(source.run_from) and first + 4 <= last:
+        four_run_means(source, rows[first : first + 4], values, expected[first : first + 4])
+        first += 4
     for slot in range(np.uint64(first), np.uint64(last)):
         expected[slot] = mean_of(source, rows[slot], values)
 

@@ -10,9 +10,10 @@ import numpy as np
 from mdpdsl.arrays import NO_ACTION, ActionIds, Floats, Integers, largest
 from mdpdsl.ir import MDP, Dynamics
 from mdpdsl.kernels import in_parallel, kernel, kernel_helper
+from mdpdsl.parts import even_parts
 from mdpdsl.progress import report_progress
 from mdpdsl.solvers.answer import Answer, Snapshot, Stages, TraceRow
-from mdpdsl.solvers.bellman import Bellman, even_parts
+from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.bellman_loops import best_choice, expect_rows, first_tie
 from mdpdsl.solvers.monitor import TRACE_ROWS, default_tolerance
 from mdpdsl.solvers.settings import Settings

@@ -11,7 +11,8 @@ import numpy as np
 from mdpdsl.arrays import Flags, Floats, Indices, starts_of
 from mdpdsl.ir import Dynamics, successor_of
 from mdpdsl.kernels import in_parallel, kernel
-from mdpdsl.solvers.bellman import Bellman, balanced_parts
+from mdpdsl.parts import balanced_parts
+from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.rows import HUGE
 from mdpdsl.solvers.structure import Paths, Structure
 
