@@ -9,6 +9,7 @@ from mdpdsl.arrays import Flags, Floats, Indices, greatest_per_group, largest
 from mdpdsl.solvers.bellman import Backup, Bellman
 from mdpdsl.solvers.bellman_loops import TIE
 from mdpdsl.solvers.chain import Chain, rewards_of
+from mdpdsl.solvers.forcing import Forcing
 from mdpdsl.solvers.linear import Experience, LinearSystem
 from mdpdsl.solvers.structure import EndComponents, Structure
 
@@ -98,7 +99,7 @@ def howard(
     structure = Structure(bellman.dynamics)
     ends: EndComponents | None = None
     seen: set[int] = set()
-    leniency = 1.0
+    leniency, forcing = 1.0, Forcing(goal)
     while True:
         # Gains about one margin apart tie along some moves and not along others, which can cycle.
         # Then more counts as a tie, and a switch must earn more still, so that it cannot be undone.
@@ -114,9 +115,8 @@ def howard(
         choices = backup.choices.copy()
         if goal:
             spread = largest(backup.improved - worth.bias - worth.gain)
-            goal = (
-                0.0 if stable or spread <= 1e3 * margin or len(seen) > _ROUGH_STEPS else spread / 30
-            )
+            to_the_end = stable or spread <= 1e3 * margin or len(seen) > _ROUGH_STEPS
+            goal = 0.0 if to_the_end else forcing.goal(spread)
         if hasty and restricted is not bellman and leniency == 1:
             ends = ends or structure.end_components(structure.every_choice)
             goals = _best_in_component(ends, worth)

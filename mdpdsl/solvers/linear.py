@@ -1,14 +1,13 @@
 """Solves (I - discount * P) x = b for a chain P, by the method that suits it.
 
-A small system is factorised. A large one is smoothed, then given to multigrid if smoothing is slow,
-and to sparse LU only if that stalls: such a chain mixes slowly, so its factors stay sparse.
-No bound rests on these solutions, since every bound is proved from a backup afterwards.
+A small or narrowly banded system is factorised. Any other is smoothed, then given to multigrid if
+smoothing is slow, and to sparse LU only if both stall: such a chain mixes slowly, so its factors
+stay sparse. No bound rests on these solutions: each is proved from a backup afterwards.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,14 +17,23 @@ from mdpdsl.kernels import CALL_WORK
 from mdpdsl.solvers.bellman import EPSILON
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.coarsening import Level, finest_level
+from mdpdsl.solvers.direct import (
+    SINGULAR,
+    Solver,
+    banded_solver,
+    dense_solver,
+    narrow_band,
+    sparse_solver,
+)
 from mdpdsl.solvers.krylov import Corrected, conjugate_residuals
 from mdpdsl.solvers.multigrid import Multigrid
 from mdpdsl.solvers.smoothing import smooth_until
 
 DENSE_STATES = 128
 _DENSE_IF_STALLED = 600
-_LARGEST_FACTORISED = 20_000_000  # entries
+_READILY_FACTORISED, _LARGEST_FACTORISED = 30_000, 20_000_000  # entries
 _USUAL_PACE = 20.0  # multigrid gains a digit in the time of about this many smoothing sweeps
+_POOR_PACE = 45.0
 _CYCLE_COST = 5  # smoothing sweeps
 _MULTIGRID_STEPS = 30  # between looks at the true residual
 _STEPS_WITH_OLD_GROUPS = 12
@@ -42,7 +50,7 @@ class Experience:
     pace: float = _USUAL_PACE  # that smoothing must keep up with
     mixes_fast: bool = True  # for a caller that tries plain sweeps first
     systems: int = 0
-    retry_at: int = 0  # the system at which multigrid gets another chance
+    retry_at: int = 0  # the system at which multigrid gets another chance, if any
 
     def begin(self, state_count: int) -> None:
         self.systems += 1
@@ -76,7 +84,8 @@ class LinearSystem:
         anchor: Indices | None = None,
     ) -> None:
         self._chain, self._discount, self._order, self._anchor = chain, discount, order, anchor
-        self._experience = experience or Experience()
+        self._band = narrow_band(chain) if chain.state_count > DENSE_STATES else None
+        self._experience = Experience("direct") if self._band else experience or Experience()
         self._experience.begin(chain.state_count)
         # An anchored system is corrected through a slightly discounted one without anchors.
         self._plain_discount = discount if anchor is None else _NEARLY_ONE
@@ -120,7 +129,7 @@ class LinearSystem:
         if self._experience.method == "direct":
             try:
                 return self._inverse(residual)
-            except (np.linalg.LinAlgError, RuntimeError):  # rounding has made the matrix singular
+            except SINGULAR:
                 return np.zeros_like(residual)
         shrink = max(shrink * 0.9, 1e-12 if self._anchor is None else 1e-4)
         if self._order is None:
@@ -145,8 +154,11 @@ class LinearSystem:
             return correction
         correction, left, cycles = self._by_multigrid(residual, goal)
         pace = _CYCLE_COST * cycles / (-math.log10(left) if 0 < left < 0.1 else 1.0)
-        if left and pace > 2 * experience.pace:
-            experience.method, experience.pace = "smoothing", pace
+        if left and pace > _POOR_PACE:
+            if experience.pace < _POOR_PACE:
+                experience.method, experience.pace = "smoothing", _POOR_PACE
+            elif self._finest.work <= _READILY_FACTORISED:
+                experience.escalate()
         return correction
 
     def _by_multigrid(self, residual: Floats, goal: float) -> Corrected:
@@ -169,28 +181,14 @@ class LinearSystem:
         return finest_level(self._chain, self._plain_discount, order)
 
     @cached_property
-    def _inverse(self) -> Callable[[Floats], Floats]:
-        small = self._chain.state_count <= _DENSE_IF_STALLED
-        return self._dense_inverse() if small else self._sparse_inverse()
-
-    def _dense_inverse(self) -> Callable[[Floats], Floats]:
-        count = self._chain.state_count
-        matrix = self._chain.dense()
-        matrix *= -self._discount
-        matrix.flat[:: count + 1] += 1
-        if self._anchor is not None:
-            matrix[np.arange(count), self._anchor] += 1
-        return partial(np.linalg.solve, matrix)
-
-    def _sparse_inverse(self) -> Callable[[Floats], Floats]:
-        from scipy.sparse import csr_array, eye_array
-        from scipy.sparse.linalg import splu
-
-        chain, count = self._chain, self._chain.state_count
-        parts = (chain.probability, chain.successor.astype(np.int32), chain.start.astype(np.int32))
-        matrix = eye_array(count) - self._plain_discount * csr_array(parts, shape=(count, count))
-        # The matrix is diagonally dominant, so it needs no pivoting, which would spoil the order.
-        factors = splu(
-            matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
-        return lambda residual: self._from_plain(factors.solve(residual))
+    def _inverse(self) -> Solver:
+        chain, discount = self._chain, self._plain_discount
+        if self._band:
+            plain = banded_solver(chain, discount, self._band)
+        elif chain.state_count <= _DENSE_IF_STALLED:
+            return dense_solver(chain, self._discount, self._anchor)
+        else:
+            plain, is_cheap = sparse_solver(chain, discount)
+            if is_cheap:
+                self._experience.retry_at = 0
+        return lambda residual: self._from_plain(plain(residual))

@@ -14,13 +14,13 @@ from mdpdsl.arrays import Floats, Indices, largest
 from mdpdsl.solvers.bellman import Backup, Bellman
 from mdpdsl.solvers.chain import Chain, rewards_of
 from mdpdsl.solvers.following import follow
+from mdpdsl.solvers.forcing import EVALUATION_SHARE, Forcing
 from mdpdsl.solvers.linear import DENSE_STATES, Experience, LinearSystem
 from mdpdsl.solvers.outward import DEEP, Outward, downhill, one_way_order, outward_from
 from mdpdsl.solvers.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.rows import HUGE, Picker
 from mdpdsl.solvers.shortlist import shortlist
 
-_EVALUATION_SHARE = 0.03  # of the residual, that an evaluation may leave while the policy changes
 _HEADWAY, _HEADWAY_OVER = 0.15, 5  # the residual should shrink this much in this many iterations
 _BAND = 12  # steps wide
 _BAND_GAIN = 0.03  # the band is used alone while each pass shrinks the residual this much
@@ -67,7 +67,7 @@ class _Adaptive:
         self._polishing = polishing
         self._problem, self._bellman, self._wanted = problem, problem.bellman, wanted
         self._small = self._bellman.state_count <= DENSE_STATES
-        self._experience = Experience()
+        self._experience, self._forcing = Experience(), Forcing()
         self._choices: Indices | None = problem.sure_choices
         self._ending = problem.sure_choices  # the last policy known to have finite values
         self._margin = 0.0
@@ -118,7 +118,7 @@ class _Adaptive:
         self._centred = True
         return values - (least + most) / 2
 
-    def _goal(self, iterate: Iterate) -> float:
+    def _goal(self, iterate: Iterate, most: float = math.inf) -> float:
         """How closely to evaluate: roughly while the policy still changes, then to the end."""
         unsettled = self._problem.unsettled(iterate)
         enough = self._problem.residual_for(self._wanted, iterate.backup) / 2
@@ -126,10 +126,10 @@ class _Adaptive:
             enough = unsettled * 1e-3
         changed = (iterate.policy_changes or 0) / self._bellman.state_count
         # Few changes are a sign of the end only if the last evaluation got anywhere.
-        share = _EVALUATION_SHARE * (min(1.0, 30 * changed) if self._evaluated else 1.0)
+        share = EVALUATION_SHARE * (min(1.0, 30 * changed) if self._evaluated else 1.0)
         if self._polishing:
             enough, share = 0.0, share * (unsettled > enough)
-        return max(enough, unsettled * share, iterate.backup.rounding / 2, 1e-300)
+        return max(enough, min(unsettled * share, most), iterate.backup.rounding / 2, 1e-300)
 
     def _by_sweeps(self, iterate: Iterate) -> Phase:
         """Ends once sweeps have been too slow."""
@@ -218,7 +218,8 @@ class _Adaptive:
         system = LinearSystem(chain, bellman.discount, self._problem.order, self._experience)
         # Without a discount, a rough solution can mislead the improvement for ever.
         exact = self._small or (self._polishing and bellman.discount == 1)
-        goal = 0.0 if exact else self._goal(iterate)
+        loosest = self._forcing.goal(self._problem.unsettled(iterate))
+        goal = 0.0 if exact else self._goal(iterate, loosest)
         values = system.solve(rewards_of(dynamics, choices, acting) - level, backup.values, goal)
         self._evaluated = True
         solved = None if values is backup.values else self._problem.plausible(values)

@@ -11,6 +11,7 @@ from mdpdsl.solvers.algorithms.linear_program import advantages, minimise
 from mdpdsl.solvers.algorithms.policy_steps import initial_policy
 from mdpdsl.solvers.average import AverageProblem
 from mdpdsl.solvers.chain import Chain
+from mdpdsl.solvers.forcing import EVALUATION_SHARE
 from mdpdsl.solvers.gains import Worth, howard, keeping_gain, worth_of
 from mdpdsl.solvers.linear import DENSE_STATES
 from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE
@@ -105,7 +106,7 @@ def _improve(
     reward_size = largest(bellman.dynamics.reward)
     while True:
         rough = near is not None and bellman.state_count > DENSE_STATES
-        goal = float(np.ptp(near.gain)) / 30 if near and rough else 0.0
+        goal = EVALUATION_SHARE * float(np.ptp(near.gain)) if near and rough else 0.0
         for worth, backup, final in howard(bellman, choices, problem.experience, hasty, near, goal):
             unsolved = largest(backup.improved - worth.bias - worth.gain) / 100 if final else 0.0
             blur = max(backup.rounding, unsolved) / (reward_size or 1.0)
