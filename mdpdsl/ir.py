@@ -192,6 +192,7 @@ class MDP:
     formulas: frozenset[str] = frozenset()  # names from top-level `let`, which may hide built-ins
     grid: Grid | None = None
     warnings: tuple[Diagnostic, ...] = ()
+    left_out: tuple[str, ...] = ()  # what its file has besides, such as "the labels a, b"
     limits: Limits = DEFAULT_LIMITS
 
     # Ways back to the source, set by a front end that has them.

@@ -9,7 +9,7 @@ from mdpdsl.arrays import Floats, Indices, Integers, gather_runs, owners, starts
 from mdpdsl.diagnostics import Diagnostic, fault
 from mdpdsl.formats.cleaning import clean_rows
 from mdpdsl.formats.rows import distinct_rows
-from mdpdsl.formats.table import Table, first_faults, refuse, row_fault, sum_fault
+from mdpdsl.formats.table import Table, first_faults, refuse, row_fault, sum_fault, warning
 from mdpdsl.ir import CANCELLATION, MDP, Distributions, Dynamics, Objective, Outcomes, Start
 from mdpdsl.limits import Limits
 from mdpdsl.runs import compacted
@@ -56,10 +56,18 @@ def build(table: Table, objective: Objective, name: str | None, limits: Limits) 
         compacted(dynamics),
         _start(table),
         final_value,
-        warnings=tuple(table.warnings),
+        warnings=(*table.warnings, *_unused(table, objective)),
+        left_out=tuple(table.left_out),
         limits=limits,
         expand_choices=expand,
     )
+
+
+def _unused(table: Table, objective: Objective) -> list[Diagnostic]:
+    if objective.horizon is None and table.final_value is not None and table.final_value.any():
+        message = "the final values are left out: they count only under a horizon"
+        return [warning("final-without-horizon", message)]
+    return []
 
 
 def _in_state_order(table: Table) -> Table:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 Number = int | float
 
-_CURRENCY = r"(?:[$\u20ac\u00a3\u00a5\u20b9]|USD|EUR|GBP|CHF)"
+_CURRENCY = r"(?:[$\u20ac\u00a3\u00a5\u20b9]|R\$|USD|EUR|GBP|CHF|kr\.?|z\u0142|K\u010d)"
 _SHOWN = re.compile(
     rf"(?P<sign>[-+]?) ?{_CURRENCY}? ?(?P<inner_sign>[-+]?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
@@ -57,7 +57,7 @@ class NumberReader:
             raise NotANumber("bad-number", f"`{shown}` is not a number", hint)
         if len(set(found.values())) == 1:
             return next(iter(found.values()))
-        if self._separator == "," and "." in cell and self._mark != ",":
+        if self._separator in (",", " ") and "." in cell and self._mark != ",":
             return found["."]
         if self._mark:
             return found[self._mark]
@@ -74,6 +74,8 @@ def readings(cell: str) -> dict[str, Number]:
     if plain := _PLAIN.fullmatch(text):
         return dict.fromkeys(".,", int(text)) if plain["whole"] else {".": float(text)}
     text = " ".join(text.translate(_TYPOGRAPHY).removeprefix("'").split())
+    if re.fullmatch(rf"{_CURRENCY} ?-|- ?{_CURRENCY}", text):  # zero in the accounting format
+        return dict.fromkeys(".,", 0)
     if debit := re.fullmatch(rf"{_CURRENCY}? ?\(([^-+]*)\)", text):
         text = "-" + debit[1].strip()
     shown = _SHOWN.fullmatch(text)

@@ -1,13 +1,12 @@
 """Arrays in the layouts of the MDP toolbox and of QuantEcon."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Integers
+from mdpdsl.arrays import Floats
 from mdpdsl.diagnostics import did_you_mean, fault
 from mdpdsl.formats.matrices import (
     as_matrix,
@@ -20,6 +19,7 @@ from mdpdsl.formats.matrices import (
     stacked,
     wrong_shape,
 )
+from mdpdsl.formats.places import Places
 from mdpdsl.formats.rows import Rows
 from mdpdsl.formats.table import Table
 from mdpdsl.labels import Actions, States
@@ -69,14 +69,13 @@ def table_of(arrays: Arrays, sign: float, limits: Limits) -> Table:
         table.row = kept if table.row is None else table.row[kept]
         table.state, table.action = table.state[kept], table.action[kept]
         table.reward = table.reward[kept]
-    _add_terminals(table, arrays.terminal)
+    places = Places(table.states, are_named=arrays.states is not None)
+    if arrays.terminal is not None:
+        table.end_in(*places.ends(arrays.terminal))
     if arrays.final_value is not None:
-        table.final_value = _per_state(table, arrays.final_value, "final_value")
-    if isinstance(arrays.start, str | Integral):
-        table.start = np.zeros(len(table.states))
-        table.start[_state_index(table, arrays.start, "start")] = 1
-    elif arrays.start is not None:
-        table.start = _per_state(table, arrays.start, "start")
+        table.final_value = places.per_state(arrays.final_value, "final_value")
+    if arrays.start is not None:
+        table.start = places.start(arrays.start)
     return table
 
 
@@ -213,46 +212,3 @@ def names_of(given: Any, name: str, count: int) -> list[str]:
             raise fault("repeated-name", f"`{name}` has `{each}` more than once")
         seen.add(each)
     return names
-
-
-def _state_index(table: Table, state: Any, name: str) -> int:
-    if isinstance(state, str):
-        return table.states.index(state)
-    return int(positions([state], name, len(table.states))[0])
-
-
-def _per_state(table: Table, given: Any, name: str) -> Floats:
-    """A number for each state, from an array or from a mapping in which the rest are 0."""
-    if isinstance(given, Mapping):
-        values = np.zeros(len(table.states))
-        listed = numbers(list(given.values()), name)
-        if listed.ndim != 1:
-            raise fault("bad-array", f"`{name}` must give each state one number")
-        values[_state_indices(table, list(given), name)] = listed
-        return values
-    values = numbers(given, name)
-    if values.shape != (len(table.states),):
-        raise wrong_shape(name, values.shape, f"({len(table.states)},)")
-    return values
-
-
-def _state_indices(table: Table, given: Any, name: str) -> Integers:
-    if isinstance(given, list | tuple) and any(isinstance(state, str) for state in given):
-        known = {label: state for state, label in enumerate(table.states.labels)}
-        given = [known[s] if s in known else _state_index(table, s, name) for s in given]
-    return positions(given, name, len(table.states))
-
-
-def _add_terminals(table: Table, terminal: Any) -> None:
-    if terminal is None:
-        return
-    if isinstance(terminal, Mapping):
-        ended = _state_indices(table, list(terminal), "terminal")
-        table.end_in(ended, _per_state(table, terminal, "terminal")[ended])
-        return
-    listed = [terminal] if isinstance(terminal, str | Integral) else terminal
-    listed = list(listed) if isinstance(listed, set | frozenset) else listed
-    if np.asarray(listed, dtype=object).ndim == 1 and np.asarray(listed).dtype == np.bool_:
-        table.end_in(_per_state(table, listed, "terminal") != 0, 0.0)
-    else:
-        table.end_in(_state_indices(table, listed, "terminal"), 0.0)

@@ -39,6 +39,9 @@ def holds_sparse(value: Any) -> bool:
 
 def numbers(value: Any, name: str) -> Floats:
     """A dense array of doubles."""
+    if _is_masked(value):
+        hint = "fill them; a reward of -inf marks an action as unavailable"
+        raise fault("bad-array", f"`{name}` has masked elements", hint=hint)
     try:
         array = np.asarray(value.toarray() if is_sparse(value) else value)
         if array.dtype.kind in "biufO":
@@ -47,6 +50,12 @@ def numbers(value: Any, name: str) -> Floats:
     except (TypeError, ValueError, OverflowError):
         pass
     raise fault("bad-array", f"`{name}` must be a rectangular array of real numbers")
+
+
+def _is_masked(value: Any) -> bool:
+    """numpy would drop the mask and keep whatever lies under it."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    return any(np.any(part.mask) for part in parts if hasattr(part, "hardmask"))
 
 
 def positions(value: Any, name: str, count: int) -> Integers:

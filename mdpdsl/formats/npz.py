@@ -89,7 +89,8 @@ def _array(stream: IO[bytes], name: str, size: int) -> NDArray[Any]:
         header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         shape, _, dtype = header(stream)
         if dtype.hasobject:
-            hint = "store a sparse matrix as " + ", ".join(_SPARSE)
+            sparse = "store a sparse matrix as " + ", ".join(_SPARSE)
+            hint = sparse if name == "P" else "store an array of numbers or of text"
             message = f"`{name}` holds Python objects, and mdpdsl never unpickles"
             raise fault("bad-array", message, hint=hint)
         if math.prod(max(n, 1) for n in shape) * max(dtype.itemsize, 1) > size:

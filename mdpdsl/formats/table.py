@@ -40,6 +40,7 @@ class Table:
     slack: float = 1e-6  # how far probabilities may sum from 1
     locate: Callable[[Place, int], Span | None] = lambda place, position: None
     warnings: list[Diagnostic] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # see `MDP`
 
     def row_of(self, choice: int) -> int:
         return choice if self.row is None else int(self.row[choice])
@@ -110,5 +111,5 @@ def sum_fault(total: float, subject: str) -> tuple[str, str | None]:
     if total == 0:
         hint = "no next state is given"
     elif abs(total - 1) < 0.02:
-        hint = "if they were rounded, give more digits"
+        hint = "if they were rounded, give more digits or divide them by their sum"
     return f"{subject} sum to {total:.12g}, not 1", hint

@@ -26,6 +26,7 @@ from mdpdsl.formats.umb_index import (
     annotation_file,
 )
 from mdpdsl.formats.umb_values import TOOL, VALUATIONS, flags, reals, states_with, texts
+from mdpdsl.formats.variables import is_numbered
 from mdpdsl.ir import MDP
 from mdpdsl.labels import Actions, States
 from mdpdsl.limits import Limits
@@ -43,6 +44,7 @@ def read(data: bytes, reading: Reading) -> MDP:
         known = ", ".join(list(index.names("rewards"))[:20]) or "none"
         hint = f"give --reward NAME (the file has {known}) or --terminal LABEL=VALUE"
         table.warnings.append(warning("no-rewards", "nothing earns a reward", hint=hint))
+    table.left_out = index.unread(reading.reward, has_variables=not is_numbered(table.states))
     return build(table, objective, index.name or reading.name, reading.limits)
 
 

@@ -43,6 +43,7 @@ class Index:
         self.name = member(member(index, "model-data", dict, {}), "name", str, "")
         self.probability_size = real_size(system["branch-probability-type"])
         self.variables = fields_of(index)
+        self._has_valuations = "states" in member(index, "valuations", dict, {})
         self._annotations = member(index, "annotations", dict, {})
         self.own = set(member(self._annotations, OWN_GROUP, dict, {}))
         self.rewards = self._rewards(reading.reward)
@@ -52,6 +53,17 @@ class Index:
         """The identifier of each annotation, by the name that properties know it by."""
         found = member(self._annotations, group, dict, {})
         return {member(entry, "alias", str, key): key for key, entry in found.items()}
+
+    def unread(self, reward: str | None, has_variables: bool) -> list[str]:
+        """What the file has and the model lacks."""
+        kept = {"init", *(self.own & {OWN_TERMINAL, OWN_SINK})}
+        groups = {
+            "labels": [name for name in self.names("aps") if name not in kept],
+            "rewards": [n for n, key in self.names("rewards").items() if reward not in (n, key)],
+            "annotations": [g for g in self._annotations if g not in ("aps", "rewards", OWN_GROUP)],
+        }
+        found = [f"the {noun} {', '.join(names)}" for noun, names in groups.items() if names]
+        return found + ["the state variables"] * (self._has_valuations and not has_variables)
 
     def _identifier(self, group: str, name: str, noun: str) -> str:
         known = self.names(group)

@@ -26,7 +26,7 @@ def suffix_of(path: str | os.PathLike[str]) -> str:
 
 def write_model(mdp: MDP, suffix: str, has_objective: bool = True) -> Written:
     """Without `has_objective`, that of `mdp` is only a stand-in, and is not written."""
-    notes = []
+    notes = [f"not kept of the source: {each}" for each in mdp.left_out]
     if mdp.recompile:
         fixed = f", with the params as they stand ({', '.join(mdp.params)})" if mdp.params else ""
         notes.append(f"the file lists every outcome{fixed}; formulas and comments are not kept")

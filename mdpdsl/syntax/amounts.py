@@ -2,14 +2,13 @@
 
 from array import array
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 Formula = TypeVar("Formula")
 
 CLAUSES = ("prob", "reward", "cost")
 _DEFAULTS = tuple(zip(CLAUSES, (1.0, 0.0, 0.0), strict=True))
-_NO_FORMULAS: Mapping[int, Any] = MappingProxyType({})
+_NO_FORMULAS: Mapping[int, Any] = {}
 
 
 class Amounts(Generic[Formula]):

@@ -91,6 +91,39 @@ def test_names_start_terminals_and_final_values():
     assert values(from_arrays([[[0, 1], [1, 0]]], [1, 3], average=True)) == pytest.approx([2, 2])
 
 
+STAYING = {"P": [np.eye(3)], "R": [1, 2, 3], "discount": 0}
+
+
+@pytest.mark.parametrize("kind", [bool, int, np.uint8, float])
+def test_a_mask_may_be_of_zeros_and_ones(kind):
+    for mask in ([kind(0), kind(0), kind(1)], np.array([0, 0, 1], kind)):
+        assert values(from_arrays(**STAYING, terminal=mask)) == pytest.approx([1, 2, 0])
+
+
+@pytest.mark.parametrize(
+    "names", [[10, 20, 30], [0.5, 1.5, 2.5], [(0, 0), (0, 1), (1, 0)], np.array([-5, 5, 15])]
+)
+def test_names_need_not_be_text(names):
+    for terminal in (names[2], names[2:], {names[2]: 0}, [2]):
+        mdp = from_arrays(**STAYING, states=names, start=names[1], terminal=terminal)
+        assert values(mdp) == pytest.approx([1, 2, 0])
+        assert mdpdsl.solve(mdp).start_value == 2
+
+
+def test_a_number_that_may_be_a_name_or_a_position_is_refused():
+    for options in ({"start": 1}, {"terminal": [2]}, {"final_value": {1: 5}}):
+        found = refusal(from_arrays, **STAYING, states=[1, 2, 3], **options)
+        assert "a state's name or its position" in found.message
+    assert mdpdsl.solve(from_arrays(**STAYING, states=[1, 2, 3], start="1")).start_value == 1
+    assert mdpdsl.solve(from_arrays(**STAYING, states=[0, 1, 2], start=1)).start_value == 2
+    assert "mask" in refusal(from_arrays, [np.eye(2)], [1, 2], discount=0, terminal=[0, 1]).message
+
+
+def test_final_values_without_a_horizon_are_warned_of():
+    (warning,) = from_arrays(**STAYING, final_value=[0, 0, 1]).warnings
+    assert warning.code == "final-without-horizon"
+
+
 def changed(array, at, value):
     array = array.copy()
     array[at] = value
@@ -113,6 +146,8 @@ def changed(array, at, value):
         ({"R": FOREST_R.T}, "bad-shape", "(2, 3)"),
         ({"R": FOREST_R * 1j}, "bad-array", "real numbers"),
         ({"P": [[[1], [1, 2]]]}, "bad-array", "rectangular"),
+        ({"R": np.ma.masked_equal(FOREST_R, 4)}, "bad-array", "`R` has masked"),
+        ({"P": list(np.ma.masked_equal(FOREST_P, 0.9))}, "bad-array", "`P` has masked"),
         ({"P": None}, "bad-shape", "`P`"),
         ({"states": ["a", "b", "a"]}, "repeated-name", "`a`"),
         ({"start": [0.5, 0.2, 0.2]}, "probability-sum", "start"),

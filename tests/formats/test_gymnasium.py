@@ -6,7 +6,7 @@ import pytest
 
 import mdpdsl
 from mdpdsl import from_arrays, from_gymnasium, solve, to_gymnasium
-from tests.formats.support import FOREST_P, FOREST_R, assert_sound, refusal
+from tests.formats.support import FOREST_P, FOREST_R, ROOT, assert_sound, refusal
 from tests.needs import require
 
 require(importlib.util.find_spec("gymnasium"), "gymnasium")
@@ -108,6 +108,12 @@ def test_our_environment_has_the_models_optimum():
     mdp = forest(terminal={2: 5})
     again = from_gymnasium(to_gymnasium(mdp), discount=0.9)
     assert solve(again).values[:2] == pytest.approx(solve(mdp).values[:2])
+
+
+def test_the_environment_of_model_text_can_be_copied_for_its_trial():
+    mdp = mdpdsl.load(ROOT / "models" / "recycling_robot.mdp")
+    again = from_gymnasium(to_gymnasium(mdp), discount=mdp.objective.discount)
+    assert solve(again).values == pytest.approx(solve(mdp).values)
 
 
 def test_the_return_over_a_horizon_is_the_value():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
+from mdpdsl.formats.writing import write_model
 from tests.formats.support import ROOT, assert_sound, values
 from tests.needs import require
 
@@ -70,6 +71,18 @@ def test_we_agree_with_storms_exact_results_both_ways(tmp_path, file, label, rew
     read_back = stormpy.build_model_from_umb(tmp_path / "ours.umb")
     found = storm_values(read_back, f"R{sense}=? [C]")
     assert found[: len(expected)] == pytest.approx(expected, abs=1e-5, rel=1e-6)
+
+
+def test_converting_names_the_labels_and_rewards_that_are_lost(tmp_path):
+    program = stormpy.parse_prism_program(EXAMPLES / "mdp/firewire3-0.5.nm")
+    model = stormpy.build_model(program, options=stormpy.BuilderOptions(build_full=True))
+    stormpy.io.export_to_umb(model, tmp_path / "storm.umb")
+    mdp = mdpdsl.load(tmp_path / "storm.umb", discount=1, reward="time", terminal={"elected": 0})
+    for suffix in (".npz", ".umb"):
+        data, notes = write_model(mdp, suffix)
+        labels, rewards = (note for note in notes if note.startswith("not kept"))
+        assert "elected" in labels and rewards.endswith("the rewards time_sending")
+    assert not mdpdsl.loads(data, discount=1).left_out
 
 
 @pytest.mark.parametrize("compression", ["NO_COMPRESSION", "GZIP", "XZ"])

@@ -1,0 +1,96 @@
+"""The states that `start`, `terminal` and `final_value` mean: by name, position or mask."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from mdpdsl.arrays import Floats, Integers
+from mdpdsl.diagnostics import fault
+from mdpdsl.formats.matrices import numbers, positions, wrong_shape
+from mdpdsl.labels import States
+
+
+class Places:
+    def __init__(self, states: States, are_named: bool) -> None:
+        self._states, self._are_named = states, are_named
+
+    def start(self, given: Any) -> Floats:
+        return self.per_state({given: 1} if self._is_one(given) else given, "start")
+
+    def ends(self, given: Any) -> tuple[Integers, Floats | float]:
+        """The terminal states and their values."""
+        if isinstance(given, Mapping):
+            ended = self._positions(list(given), "terminal")
+            return ended, self.per_state(given, "terminal")[ended]
+        if self._is_one(given):
+            return self._positions([given], "terminal"), 0.0
+        listed = list(given) if isinstance(given, set | frozenset) else given
+        if self._is_mask(listed):
+            return np.flatnonzero(self.per_state(listed, "terminal")), 0.0
+        return self._positions(listed, "terminal"), 0.0
+
+    def per_state(self, given: Any, name: str) -> Floats:
+        """A number for each state, from an array or from a mapping in which the rest are 0."""
+        count = len(self._states)
+        if isinstance(given, Mapping):
+            values, listed = np.zeros(count), numbers(list(given.values()), name)
+            if listed.ndim != 1:
+                raise fault("bad-array", f"`{name}` must give each state one number")
+            values[self._positions(list(given), name)] = listed
+            return values
+        values = numbers(given, name)
+        if values.shape != (count,):
+            raise wrong_shape(name, values.shape, f"({count},)")
+        return values
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {label: state for state, label in enumerate(self._states.labels)}
+
+    def _is_name(self, given: Any) -> bool:
+        return self._are_named and str(given) in self._by_name
+
+    def _is_one(self, given: Any) -> bool:
+        is_unusual_name = isinstance(given, tuple | Real) and self._is_name(given)
+        return isinstance(given, str | Integral) or is_unusual_name
+
+    def _is_mask(self, given: Any) -> bool:
+        """Of bools, or a 0 or a 1 for each state, which as a list of states would repeat one."""
+        items = given if isinstance(given, np.ndarray) else np.asarray(given, dtype=object)
+        if items.ndim != 1 or (items.dtype == object and any(map(np.ndim, items))):
+            return False
+        flags, count = np.asarray(given), len(self._states)
+        if flags.dtype.kind not in "iuf" or len(flags) != count or not np.isin(flags, (0, 1)).all():
+            return flags.dtype == np.bool_
+        if count == 2 and flags[0] != flags[1]:
+            message = "`terminal` may list both states, or be a mask"
+            raise fault("bad-array", message, hint="write a mask with True and False")
+        return count > 1 or bool(flags[0])
+
+    def _positions(self, given: Any, name: str) -> Integers:
+        if not isinstance(given, list | tuple | range | np.ndarray) or not np.iterable(given):
+            return positions(given, name, len(self._states))
+        if self._are_named and all(map(self._is_name, given)):
+            named = [self._by_name[str(state)] for state in given]
+            self._refuse_doubt(given, named, name)
+            return np.array(named, np.int64)
+        if isinstance(given, list | tuple) or np.asarray(given).dtype.kind == "U":
+            given = [self._position(each) if isinstance(each, str) else each for each in given]
+        return positions(given, name, len(self._states))
+
+    def _position(self, label: str) -> int:
+        return self._by_name[label] if label in self._by_name else self._states.index(label)
+
+    def _refuse_doubt(self, given: Any, named: list[int], name: str) -> None:
+        """Names that are whole numbers may also be positions."""
+        if not all(
+            isinstance(each, Integral) and 0 <= int(each) < len(self._states) for each in given
+        ):
+            return
+        if others := [each for each, state in zip(given, named, strict=True) if each != state]:
+            message = f"in `{name}`, {others[0]} may be a state's name or its position"
+            hint = f'write the name as text: "{others[0]}"'
+            raise fault("bad-array", message, hint=hint)
