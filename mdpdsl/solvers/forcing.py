@@ -6,16 +6,16 @@ EVALUATION_SHARE = 0.03  # of the Bellman residual, that an evaluation may leave
 
 
 class Forcing:
-    """A system magnifies what is left unsolved, so a fixed share of the residual could run away.
+    """A system magnifies what is left unsolved, so with a share alone the residual could run away.
 
-    Hence the goal never grows, and shrinks whenever the residual does not.
+    Hence a ceiling: the least residual so far, halved whenever the residual does not shrink.
     """
 
-    def __init__(self, loosest: float = math.inf) -> None:
-        self._goal, self._residual = loosest, math.inf
+    def __init__(self) -> None:
+        self._ceiling = self._residual = math.inf
 
     def goal(self, residual: float) -> float:
         if not residual < self._residual:
-            self._goal /= 2
-        self._goal, self._residual = min(self._goal, EVALUATION_SHARE * residual), residual
-        return self._goal
+            self._ceiling /= 2
+        self._ceiling, self._residual = min(self._ceiling, residual), residual
+        return min(EVALUATION_SHARE * residual, self._ceiling)

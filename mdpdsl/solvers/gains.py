@@ -99,7 +99,7 @@ def howard(
     structure = Structure(bellman.dynamics)
     ends: EndComponents | None = None
     seen: set[int] = set()
-    leniency, forcing = 1.0, Forcing(goal)
+    leniency, forcing = 1.0, Forcing()
     while True:
         # Gains about one margin apart tie along some moves and not along others, which can cycle.
         # Then more counts as a tie, and a switch must earn more still, so that it cannot be undone.

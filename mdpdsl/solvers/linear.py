@@ -36,7 +36,6 @@ _USUAL_PACE = 20.0  # multigrid gains a digit in the time of about this many smo
 _POOR_PACE = 45.0
 _CYCLE_COST = 5  # smoothing sweeps
 _MULTIGRID_STEPS = 30  # between looks at the true residual
-_STEPS_WITH_OLD_GROUPS = 12
 _MOST_ROUNDS = 12
 _NEARLY_ONE = 1 - 1e-10
 
@@ -165,7 +164,7 @@ class LinearSystem:
         experience = self._experience
         if self._multigrid is None and experience.groups:
             multigrid = Multigrid(self._finest, experience.groups)
-            tried = conjugate_residuals(multigrid.cycle, residual, goal, _STEPS_WITH_OLD_GROUPS)
+            tried = conjugate_residuals(multigrid.cycle, residual, goal, _MULTIGRID_STEPS)
             if tried.left <= max(goal, 1e-2):
                 self._multigrid = multigrid
                 return tried
