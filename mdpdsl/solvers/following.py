@@ -7,7 +7,7 @@ import numpy as np
 from mdpdsl.arrays import Floats, Indices, largest
 from mdpdsl.ir import LONG_ROW, Distributions
 from mdpdsl.kernels import CALL_WORK, in_parallel, kernel, kernel_helper
-from mdpdsl.parts import even_parts
+from mdpdsl.parts import WORTH_A_THREAD, even_parts
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.bellman_loops import four_run_means, mean_of
 from mdpdsl.solvers.chain import rewards_of
@@ -34,7 +34,10 @@ class _Policy:
         self._used = picker.pick(rows)
         length = len(dynamics.probability) / max(len(dynamics.outcome_start) - 1, 1)  # on average
         self.stored, self.unshared = int(length * len(rows)), int(length * len(slots))
-        self.parts = even_parts(len(rows), self.stored // (_RUN_SPEED if dynamics.has_runs else 1))
+        self.work = self.stored // (_RUN_SPEED if dynamics.has_runs else 1)
+        # Runs are summed in fours, which must be the same fours on any number of cores.
+        fours = even_parts(math.ceil(len(rows) / 4), self.work)
+        self._parts = [(4 * first, min(4 * last, len(rows))) for first, last in fours]
 
     def sweep(self, values: Floats, rewards: Floats, most: int = 1, goal: float = 0.0) -> Floats:
         """Back `values` up where they stand, up to `most` times or until a spread meets the goal.
@@ -42,12 +45,15 @@ class _Policy:
         Returns each sweep's spread: the part of its changes that is not a harmless constant.
         """
         stepping = (rewards, self.discount, self._expected, self._slot, values)
-        if len(self.parts) == 1:
+        if len(self._parts) == 1:
             alone = _sweep_alone.for_work(most * (self.stored + self.state_count))
             return alone(self._used.rows, self._used.source, *stepping, most, goal)
-        run = _expect_part.for_work(self.stored)
-        in_parallel(lambda part: run(*self._used, values, self._expected, *part), self.parts)
-        return np.array([_step_once.for_work(self.state_count)(*stepping)])
+        run, step = _expect_part.for_work(most * self.stored), _step_once.for_work(len(values))
+        spreads: list[float] = []
+        while len(spreads) < most and (not spreads or spreads[-1] > goal):
+            in_parallel(lambda part: run(*self._used, values, self._expected, *part), self._parts)
+            spreads.append(step(*stepping))
+        return np.array(spreads)
 
     def extrapolate(self, values: Floats, goal: float, has_terminals: bool) -> bool:
         """Move `values` to the best combination of the next sweeps, which long rows repay.
@@ -81,7 +87,9 @@ def follow(
     """
     policy, count, values = _Policy(bellman, picker, choices), bellman.state_count, values.copy()
     system_work = _SYSTEM_WORK * (policy.unshared + 3 * count + CALL_WORK)
-    affordable = system_work / (policy.stored + 2 * count) * len(policy.parts)
+    affordable = system_work / (policy.stored + 2 * count)
+    if policy.work >= 2 * WORTH_A_THREAD:  # sweeps use more than one core, and the system does not
+        affordable *= 2
     has_long_rows = policy.stored >= LONG_ROW * count + 5 * CALL_WORK
     if has_long_rows and policy.extrapolate(values, goal, bellman.has_terminals):
         return values, True

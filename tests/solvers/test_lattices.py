@@ -67,7 +67,7 @@ def test_drift_in_three_dimensions_is_left_to_smoothing():
 
 @pytest.mark.parametrize(
     ("seed", "objective"),
-    [(6, {"discount": 0.999999}), (8, {"discount": 0.999999}), (7, {"average": True})],
+    [(3, {"discount": 0.999999}), (9, {"discount": 0.999999}), (7, {"average": True})],
 )
 def test_rough_evaluations_do_not_run_away(seed, objective):
     """Each of these diverges if every evaluation may leave a fixed share of the residual."""
@@ -82,3 +82,15 @@ def test_rough_evaluations_do_not_run_away(seed, objective):
     assert q.max(axis=0) == pytest.approx(q[answer.policy, states], abs=1e-6)
     expected = rate / (1 - objective.get("discount", 0))
     assert answer.values[0] == pytest.approx(expected, rel=1e-8, abs=answer.error_bound)
+
+
+def test_the_digits_do_not_depend_on_the_number_of_cores(monkeypatch):
+    rng = np.random.default_rng(0)
+    chances = rng.random((2, 1111, 1111)) ** 8
+    dense = (chances / chances.sum(axis=2, keepdims=True), rng.random((1111, 2)))
+    for arrays in (dense, lattice(0, (36,) * 3, actions=2)):
+        mdp, found = mdpdsl.from_arrays(*arrays, discount=0.95), set()
+        for cores in (1, 2, 3):
+            monkeypatch.setattr("mdpdsl.parts.core_count", lambda cores=cores: cores)
+            found.add(solve(mdp, Settings()).values.tobytes())
+        assert len(found) == 1
