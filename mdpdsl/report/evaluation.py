@@ -92,6 +92,9 @@ class PolicyEvaluation(Valuation):
         if self.max_loss > self.loss_bound:
             loss = f"Largest loss {write(self.max_loss)}"
             loss += f", in {printable(self.mdp.states.label(int(self.loss.argmax())))}"
+        elif not (self.answer.converged and self.optimum.converged):
+            most = bound_text(self.max_loss + self.loss_bound)
+            loss = f"Largest loss about {self.max_loss:.2g}, proved only to be below {most}"
         else:
             loss = f"Optimal to within {bound_text(self.max_loss + self.loss_bound)}"
         changes = counted(int(np.count_nonzero(self._improved != self.action_ids)), "action")

@@ -27,6 +27,7 @@ from mdpdsl.report.text import (
 )
 from mdpdsl.solvers import lookahead
 from mdpdsl.solvers.answer import Answer, Snapshot, TraceRow
+from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -209,6 +210,11 @@ class Valuation(Report):
             yield (
                 f"Theta proves nothing: the values may be off by up to {bound}."
                 f" Leave out --theta to prove {tolerance}."
+            )
+        if self.answer.at_floor and (not self.converged or self.error_bound > RELATIVE_TOLERANCE):
+            yield (
+                "More iterations would not help: rounding limits the bound where values are vast"
+                " or some states are hardly ever reached."
             )
         if digits_for(self.values, self.error_bound).rough:
             yield "A ~ marks an estimate: the bound does not support its digits."

@@ -56,6 +56,7 @@ class Answer:
     snapshots: list[Snapshot] | None = None
     bias: Floats | None = None
     stages: Stages | None = None
+    at_floor: bool = False  # whether rounding, and not the algorithm, limited the bound
 
     @property
     def start_value(self) -> float | None:

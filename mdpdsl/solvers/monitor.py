@@ -166,4 +166,5 @@ class Monitor:
             trace=self._trace.rows(bound),
             seconds=perf_counter() - self._began,
             snapshots=self._snapshots if settings.snapshots else None,
+            at_floor=at_floor,
         )

@@ -77,3 +77,29 @@ def test_a_goal_that_is_certain_but_takes_for_ever(spread):
     for result in (mdpdsl.solve(mdp), mdpdsl.evaluate(mdp, "uniform")):
         assert result.converged and result.error_bound == 0
         assert (result.values == 1).all()
+
+
+def test_the_linear_program_of_a_fishery_that_the_simplex_method_fails_on():
+    mdp = mdpdsl.loads("""average; state x: 1..600
+        action harvest(k: 0..3) {
+          let birth = 0.5 * x / 600 * (1.2 - x / 600) * (x < 600)
+          let death = (0.1 + 0.1 * k) * x / 600 * (x > 1)
+          x' ~ {x + 1: birth, x - 1: death, x: 1 - birth - death}
+          reward 0.1 * k * x
+        }""")
+    program, iterated = (mdpdsl.solve(mdp, algorithm=name) for name in ("linear-program", "auto"))
+    assert program.converged and program.values == pytest.approx(iterated.values, abs=2e-6)
+
+
+def test_the_text_says_why_little_is_proved_and_calls_no_such_policy_optimal():
+    epidemic = mdpdsl.loads("""average; minimize; state ill: 0..500
+        action treat(k: 0..2) {
+          let more = 0.5 * ill / 500 * (1 - ill / 500)
+          let fewer = (0.2 + 0.1 * k) * ill / 500
+          ill' ~ {ill + 1: more, ill - 1: fewer, ill: 1 - more - fewer}
+          cost ill + 50 * k
+        }""")
+    text = mdpdsl.evaluate(epidemic, "uniform").to_text()
+    assert "More iterations would not help" in text and "Optimal to within" not in text
+    cut_short = mdpdsl.solve(epidemic, algorithm="value-iteration", max_iterations=3)
+    assert "More iterations would not help" not in cut_short.to_text()

@@ -77,8 +77,10 @@ def minimise(cost: Floats, matrix: "csr_array", at_most: Floats) -> Floats:
 
     report_progress("solving the linear program")
     scale = largest(at_most) or 1.0  # the solver's tolerances are absolute
-    result = linprog(cost, A_ub=matrix, b_ub=at_most / scale, bounds=(None, None), method="highs")
-    if result.x is None:
-        message = "HiGHS could not solve the linear program, which is badly conditioned"
-        raise fault("linear-program-failed", message, hint="use `auto` or `policy-iteration`")
-    return np.asarray(result.x * scale, np.float64)
+    # The simplex method fails on many a chain whose states differ vastly in how often they occur.
+    for method in ("highs-ds", "highs-ipm"):
+        x = linprog(cost, A_ub=matrix, b_ub=at_most / scale, bounds=(None, None), method=method).x
+        if x is not None:
+            return np.asarray(x * scale, np.float64)
+    message = "HiGHS could not solve the linear program, which is badly conditioned"
+    raise fault("linear-program-failed", message, hint="use `auto` or `policy-iteration`")
