@@ -10,8 +10,9 @@ from mdpdsl.formats.spreadsheet import Sheet, heading_key
 
 EMPTY_CELL = ("a number is missing here", "fill every cell, with 0 if need be")
 
-_SUM = re.compile(r"(?:grand)?total[se]?|totaal|sum|summe|somme|suma|gesamt")
+_SUM = re.compile(r"(?:grand)?total[se]?|totaal|sum|summe|somme|suma|gesamt|all")
 _MEANS = ("average", "mean")
+_YEARS = range(1900, 2200)
 _MOST_HEADINGS = 1000  # rows
 _PRINTED = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
@@ -21,7 +22,7 @@ def is_spaced(lines: list[str]) -> bool:
     wide: dict[int, list[str]] = {}
     has_single = False
     for number, line in enumerate(lines, 1):
-        cells = re.findall(r"[^ \r\n]+", line)
+        cells = [cell.strip('"') for cell in re.findall(r"[^ \r\n]+", line)]
         if len(cells) > 1 and all(_PRINTED.fullmatch(c) or c.casefold() in TRUTHS for c in cells):
             wide[number] = cells
         else:
@@ -86,7 +87,7 @@ def refuse_lost_cells(sheet: Sheet, first: int) -> None:
         message = f"`{heading.strip():.40}` may be a heading, or the first number"
         raise fault("ambiguous-table", message, sheet.span(first - 1, 0), "correct or remove it")
     lines = re.split(r"\r\n?|\n", sheet.text)
-    for line in range(sheet.lines[max(first - 1, 0)], sheet.lines[-1]):
+    for line in range(sheet.lines[max(first - 1, 0)], len(lines) + 1):
         if lines[line - 1] == '""':
             raise fault("bad-number", EMPTY_CELL[0], Span(line, 1, line, 3), EMPTY_CELL[1])
 
@@ -120,14 +121,18 @@ def _could_be_one_number(line: str) -> bool:
     return "," in readings(line) and not re.search(r", |,$", line)
 
 
-def refuse_numbered_header(sheet: Sheet, table: list[list[Any]], has_header: bool) -> None:
-    """A matrix of reals below `0,1,2` is probably below its header, but may not be."""
-    top, width = table[0], len(table[0])
-    is_count = top in (list(range(width)), list(range(1, width + 1))) and width > 1
-    if has_header or not is_count or len(table) != width + 1:
+def refuse_numbered_header(sheet: Sheet, table: list[list[Any]], has_labels: bool) -> None:
+    """For a table without a header: a first row that counts upward may be one."""
+    top, width, rest = table[0], len(table[0]), [value for row in table[1:] for value in row]
+    if not rest or {type(value) for value in top} != {int}:
         return
-    if any(isinstance(value, float) for value in top):
+    if top != list(range(top[0], top[0] + width)):
         return
-    if any(isinstance(value, float) for row in table for value in row):
+    reals = [value for value in rest if isinstance(value, float)]
+    # A program that writes `2.0`, or sixteen digits, would have written the first row as reals too.
+    is_printed = any(re.search(r"\.(?:0|[0-9]{16,})$", cell) for row in sheet.rows for cell in row)
+    is_square = top[0] in (0, 1) and len(table) == width + 1
+    is_pivot = has_labels and (width > 2 or bool(reals) or top[0] in _YEARS)
+    if (top[0] == 0 and is_printed) or (width > 1 and (is_pivot or (is_square and reals))):
         hint = "if it numbers the columns, remove it; if not, write its numbers as in 1.0"
         raise fault("ambiguous-table", "the first row may be a header", sheet.span(0, 0), hint)

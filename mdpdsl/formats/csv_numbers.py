@@ -25,7 +25,7 @@ def numbers_of(text: str) -> list[Any]:
     if separator == "," and not text.startswith("sep=,"):
         doubts.refuse_split_decimals(sheet, first)
     doubts.refuse_lost_cells(sheet, first)
-    header = sheet.rows[first - 1] if first else []
+    header, top_line = _header(sheet, first), sheet.lines[first]
     whole, sheet = sheet, replace(sheet, rows=sheet.rows[first:], lines=sheet.lines[first:])
     sheet, left, columns = _without_labels(sheet, header)
     if left not in columns:
@@ -48,7 +48,8 @@ def numbers_of(text: str) -> list[Any]:
             raise fault(code, message, sheet.span(row, columns[at]), hint) from None
 
     table = [[number(row, at) for at in range(len(columns))] for row in range(len(cells))]
-    doubts.refuse_numbered_header(sheet, table, bool(header))
+    if not (header and all(cell_at(header, at) for at in columns)) and sheet.lines[0] == top_line:
+        doubts.refuse_numbered_header(sheet, table, has_labels=left not in columns)
     return list(chain.from_iterable(table)) if 1 in (len(table), len(columns)) else table
 
 
@@ -68,6 +69,17 @@ def _separator(text: str) -> str:
     if score.keys() == {" "} and doubts.is_spaced(lines):
         return " "
     return max((",", *SEPARATORS), key=score.__getitem__)
+
+
+def _header(sheet: Sheet, first: int) -> list[str]:
+    """With an empty cell over the rows' names, where R leaves it out and quotes the names."""
+    header, row = sheet.rows[first - 1] if first else [], sheet.rows[first]
+    if header and len(header) == len(row) - 1:
+        name, number = (sheet.span(first, at) for at in (0, 1))
+        widths = (name.end_column - name.column, number.end_column - number.column)
+        if widths == (len(row[0]) + 2, len(row[1])):
+            return ["", *header]
+    return header
 
 
 def _without_labels(sheet: Sheet, header: list[str]) -> tuple[Sheet, int, list[int]]:

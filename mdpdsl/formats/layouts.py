@@ -19,7 +19,7 @@ from mdpdsl.formats.matrices import (
     stacked,
     wrong_shape,
 )
-from mdpdsl.formats.places import Places
+from mdpdsl.formats.places import Places, name_of
 from mdpdsl.formats.rows import Rows
 from mdpdsl.formats.table import Table
 from mdpdsl.labels import Actions, States
@@ -201,11 +201,9 @@ def _labels(
 def names_of(given: Any, name: str, count: int) -> list[str]:
     """`count` distinct labels."""
     is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)
-    if not (is_list or np.ndim(given) == 1) or len(given) != count:
+    if not (is_list or np.ndim(given) in (1, 2)) or len(given) != count:
         raise fault("bad-shape", f"`{name}` must be a list of {count} names")
-    names = [
-        each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in given
-    ]
+    names = list(map(name_of, given))
     seen: set[str] = set()
     for each in names:
         if each in seen:

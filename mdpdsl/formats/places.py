@@ -13,6 +13,13 @@ from mdpdsl.formats.matrices import numbers, positions, wrong_shape
 from mdpdsl.labels import States
 
 
+def name_of(given: Any) -> str:
+    """A state's or an action's label. numpy's numbers in a tuple read as Python's do."""
+    if isinstance(given, tuple) or (isinstance(given, np.ndarray) and given.ndim == 1):
+        return str(tuple(each.item() if isinstance(each, np.generic) else each for each in given))
+    return given.decode(errors="replace") if isinstance(given, bytes) else str(given)
+
+
 class Places:
     def __init__(self, states: States, are_named: bool) -> None:
         self._states, self._are_named = states, are_named
@@ -28,6 +35,8 @@ class Places:
         if self._is_one(given):
             return self._positions([given], "terminal"), 0.0
         listed = list(given) if isinstance(given, set | frozenset) else given
+        if isinstance(listed, tuple) and len(listed) == 1 and np.ndim(listed[0]) == 1:
+            listed = listed if self._named(listed[0]) is not None else listed[0]  # from np.where
         if self._is_mask(listed):
             return np.flatnonzero(self.per_state(listed, "terminal")), 0.0
         return self._positions(listed, "terminal"), 0.0
@@ -50,12 +59,18 @@ class Places:
     def _by_name(self) -> dict[str, int]:
         return {label: state for state, label in enumerate(self._states.labels)}
 
-    def _is_name(self, given: Any) -> bool:
-        return self._are_named and str(given) in self._by_name
+    def _named(self, given: Any) -> int | None:
+        """The state with this name. A whole number may be spelt with or without `.0`."""
+        if not self._are_named:
+            return None
+        whole = [str(int(given)), f"{int(given)}.0"] if _is_whole(given) else []
+        return next(
+            (self._by_name[n] for n in (name_of(given), *whole) if n in self._by_name), None
+        )
 
     def _is_one(self, given: Any) -> bool:
-        is_unusual_name = isinstance(given, tuple | Real) and self._is_name(given)
-        return isinstance(given, str | Integral) or is_unusual_name
+        is_tuple_name = isinstance(given, tuple) and self._named(given) is not None
+        return isinstance(given, str | Real) or is_tuple_name
 
     def _is_mask(self, given: Any) -> bool:
         """Of bools, or a 0 or a 1 for each state, which as a list of states would repeat one."""
@@ -73,8 +88,7 @@ class Places:
     def _positions(self, given: Any, name: str) -> Integers:
         if not isinstance(given, list | tuple | range | np.ndarray) or not np.iterable(given):
             return positions(given, name, len(self._states))
-        if self._are_named and all(map(self._is_name, given)):
-            named = [self._by_name[str(state)] for state in given]
+        if self._are_named and None not in (named := list(map(self._named, given))):
             self._refuse_doubt(given, named, name)
             return np.array(named, np.int64)
         if isinstance(given, list | tuple) or np.asarray(given).dtype.kind == "U":
@@ -84,13 +98,18 @@ class Places:
     def _position(self, label: str) -> int:
         return self._by_name[label] if label in self._by_name else self._states.index(label)
 
-    def _refuse_doubt(self, given: Any, named: list[int], name: str) -> None:
-        """Names that are whole numbers may also be positions."""
-        if not all(
-            isinstance(each, Integral) and 0 <= int(each) < len(self._states) for each in given
-        ):
-            return
-        if others := [each for each, state in zip(given, named, strict=True) if each != state]:
-            message = f"in `{name}`, {others[0]} may be a state's name or its position"
-            hint = f'write the name as text: "{others[0]}"'
-            raise fault("bad-array", message, hint=hint)
+    def _refuse_doubt(self, given: Any, named: list[int | None], name: str) -> None:
+        """Whole numbers that are names may also be positions. A float spelt as its name is not."""
+        for each in given:
+            is_float_name = not isinstance(each, Integral) and name_of(each) in self._by_name
+            if is_float_name or not (_is_whole(each) and 0 <= each < len(self._states)):
+                return
+        for each, state in zip(given, named, strict=True):
+            if state is not None and each != state:
+                message = f"in `{name}`, {each} may be a state's name or its position"
+                hint = f'write the name as text: "{self._states.label(state)}"'
+                raise fault("bad-array", message, hint=hint)
+
+
+def _is_whole(given: Any) -> bool:
+    return isinstance(given, Integral) or (isinstance(given, Real) and float(given).is_integer())

@@ -11,6 +11,7 @@ import numpy as np
 from mdpdsl.arrays import Floats, Integers, owners
 from mdpdsl.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
 from mdpdsl.files import decode_text
+from mdpdsl.formats.places import name_of
 from mdpdsl.formats.policy_table import TABLE_KEY, Entry, read_table, stages_of_table
 from mdpdsl.formats.table import first_faults, refuse, sum_fault
 from mdpdsl.ir import MDP, Dynamics, Policy
@@ -136,7 +137,7 @@ class _Names:
     """Finds states and actions by their labels, also where these are spaced or ordered freely."""
 
     def __init__(self, mdp: MDP) -> None:
-        self._mdp = mdp
+        self._mdp, self._is_terminal = mdp, mdp.dynamics.is_terminal
         self.states = {label: state for state, label in enumerate(mdp.states.labels)}
         self._actions = {label: action for action, label in enumerate(mdp.actions.labels)}
 
@@ -145,7 +146,8 @@ class _Names:
         for state, action, chance, line in entries:
             try:
                 states.append(self._state(state))
-                actions.append(-1 if action is None else self._action(action))
+                is_ignored = action is None or self._is_terminal[states[-1]]
+                actions.append(-1 if is_ignored else self._action(action))
                 chances.append(_chance(chance, state))
             except ModelError as error:
                 found = error.diagnostics[0]
@@ -154,8 +156,8 @@ class _Names:
         return _Picks(np.array(states, np.int64), np.array(actions, np.int64), np.array(chances))
 
     def _state(self, given: Any) -> int:
-        if given in self.states:
-            return self.states[given]
+        if (name := name_of(given)) in self.states:
+            return self.states[name]
         schema = self._mdp.states.schema
         if isinstance(given, tuple) and len(given) == len(schema.variables):
             pairs = zip(schema.variables, given, strict=True)
@@ -172,8 +174,9 @@ class _Names:
         if not isinstance(given, str | Real):
             raise _bad(f"{given!r:.40} is not an action", "give a name, or chances by name")
         text = _text(given)
-        if text in self._actions:
-            return self._actions[text]
+        for name in (name_of(given), text, text.removesuffix(".0")):
+            if name in self._actions:
+                return self._actions[name]
         if len(alike := self._unspaced.get(_unspaced(text), [])) == 1:
             return alike[0]
         hint = did_you_mean(text[:100], list(self._actions)[:5000])

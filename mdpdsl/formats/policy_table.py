@@ -129,6 +129,8 @@ def _label(cells: list[str], schema: StateSchema) -> str:
 
 def _plain(variable: Variable, cell: str) -> str:
     """Undoes what a spreadsheet makes of bools and whole numbers: `TRUE`, `3.0`."""
-    if variable.symbols is not None or cell.isdecimal():
+    if variable.symbols is not None:
         return cell
-    return cell.lower() if variable.is_bool else re.sub(r"[.,]0{1,2}$", "", cell)
+    if variable.is_bool:
+        return {"0": "false", "1": "true"}.get(cell, cell.lower())
+    return cell if cell.isdecimal() else re.sub(r"[.,]0{1,2}$", "", cell)

@@ -101,7 +101,14 @@ def test_a_mask_may_be_of_zeros_and_ones(kind):
 
 
 @pytest.mark.parametrize(
-    "names", [[10, 20, 30], [0.5, 1.5, 2.5], [(0, 0), (0, 1), (1, 0)], np.array([-5, 5, 15])]
+    "names",
+    [
+        [10, 20, 30],
+        [0.5, 1.5, 2.5],
+        [(0, 0), (0, 1), (1, 0)],
+        np.array([-5, 5, 15]),
+        [tuple(row) for row in np.eye(3, dtype=int)],
+    ],
 )
 def test_names_need_not_be_text(names):
     for terminal in (names[2], names[2:], {names[2]: 0}, [2]):
@@ -117,6 +124,22 @@ def test_a_number_that_may_be_a_name_or_a_position_is_refused():
     assert mdpdsl.solve(from_arrays(**STAYING, states=[1, 2, 3], start="1")).start_value == 1
     assert mdpdsl.solve(from_arrays(**STAYING, states=[0, 1, 2], start=1)).start_value == 2
     assert "mask" in refusal(from_arrays, [np.eye(2)], [1, 2], discount=0, terminal=[0, 1]).message
+
+
+def test_a_whole_number_is_the_same_name_with_or_without_a_point():
+    grid = np.linspace(1, 3, 3)
+    for options in ({"states": grid, "start": 1}, {"states": [1, 2, 3], "terminal": np.ones(1)}):
+        assert "name or its position" in refusal(from_arrays, **STAYING, **options).message
+    mdp = from_arrays(**STAYING, states=grid, actions=[0.0], start=1.0, terminal=[3])
+    assert values(mdp) == pytest.approx([1, 2, 0])
+    assert mdpdsl.evaluate(mdp, dict.fromkeys(grid, 0.0)).start_value == 1
+
+
+def test_states_as_numpy_gives_them():
+    points = np.array([[0, 0], [0, 1], [1, 0]])
+    mdp = from_arrays(**STAYING, states=points, start=(0, 1), terminal=np.where(points[:, 0]))
+    solution = mdpdsl.solve(mdp)
+    assert (solution.start_value, solution.value((0, 0)), solution.value((1, 0))) == (2, 1, 0)
 
 
 def test_final_values_without_a_horizon_are_warned_of():

@@ -80,3 +80,14 @@ def test_a_state_may_be_called_policy():
 )
 def test_a_faulty_policy(robot, text, words):
     assert words in str(refusal(lambda: policy_from_mapping(robot, read_policy_file(text), "p")))
+
+
+def test_a_policy_as_r_and_pandas_write_it():
+    mdp = mdpdsl.loads("""discount 0; state lit: bool; state done: bool; terminal done
+        action dim { reward 1 }
+        action glow { reward 2 }""")
+    text = "lit,done,action\n0,0,dim\n1,0,glow\n0,1,NA\n1,1,NA\n"
+    evaluation = mdpdsl.evaluate(mdp, read_policy_file(text))
+    assert [evaluation.value({"lit": lit, "done": False}) for lit in (False, True)] == [1, 2]
+    numbered = mdpdsl.from_arrays([[[1]], [[1]]], [[1, 2]], discount=0)
+    assert mdpdsl.evaluate(numbered, read_policy_file("state,action\n0,1.0\n")).values == [2]
