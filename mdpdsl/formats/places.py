@@ -35,7 +35,7 @@ class Places:
         if self._is_one(given):
             return self._positions([given], "terminal"), 0.0
         listed = list(given) if isinstance(given, set | frozenset) else given
-        if isinstance(listed, tuple) and len(listed) == 1 and np.ndim(listed[0]) == 1:
+        if isinstance(listed, tuple) and len(listed) == 1 and isinstance(listed[0], np.ndarray):
             listed = listed if self._named(listed[0]) is not None else listed[0]  # from np.where
         if self._is_mask(listed):
             return np.flatnonzero(self.per_state(listed, "terminal")), 0.0
@@ -74,10 +74,11 @@ class Places:
 
     def _is_mask(self, given: Any) -> bool:
         """Of bools, or a 0 or a 1 for each state, which as a list of states would repeat one."""
-        items = given if isinstance(given, np.ndarray) else np.asarray(given, dtype=object)
-        if items.ndim != 1 or (items.dtype == object and any(map(np.ndim, items))):
+        if isinstance(given, list | tuple) and not all(map(np.isscalar, given)):
             return False
         flags, count = np.asarray(given), len(self._states)
+        if flags.ndim != 1:
+            return False
         if flags.dtype.kind not in "iuf" or len(flags) != count or not np.isin(flags, (0, 1)).all():
             return flags.dtype == np.bool_
         if count == 2 and flags[0] != flags[1]:
