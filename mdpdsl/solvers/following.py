@@ -17,6 +17,7 @@ from mdpdsl.solvers.rows import Picker, renumbered
 _RATE_OVER = 4  # sweeps
 _SYSTEM_WORK = 15  # solving the linear system takes at least as long as this many unshared sweeps
 _BRISK_RATE = 0.85  # where each sweep leaves less than this share, smoothing saves few of them
+_BEYOND_CACHE, _BRISK_RATE_BEYOND = 2_000_000, 0.95  # entries; smoothing then waits for memory
 _KRYLOV_STEPS = 25
 _RUN_SPEED = 3  # times as fast as rows whose successors must be looked up
 
@@ -90,6 +91,7 @@ def follow(
     affordable = system_work / (policy.stored + 2 * count)
     if policy.work >= 2 * WORTH_A_THREAD:  # sweeps use more than one core, and the system does not
         affordable *= 2
+    brisk = _BRISK_RATE if policy.stored < _BEYOND_CACHE else _BRISK_RATE_BEYOND
     has_long_rows = policy.stored >= LONG_ROW * count + 5 * CALL_WORK
     if has_long_rows and policy.extrapolate(values, goal, bellman.has_terminals):
         return values, True
@@ -104,7 +106,7 @@ def follow(
             over = max(_RATE_OVER, len(spreads) // 2)
             rate = (spread / spreads[-1 - over]) ** (1 / over)
             needed = math.log(goal / spread) / math.log(rate) if rate < 1 else math.inf
-            if needed > affordable * (5 if rate < _BRISK_RATE else 1):
+            if needed > affordable * (5 if rate < brisk else 1):
                 return values, False
 
 
