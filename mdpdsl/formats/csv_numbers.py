@@ -74,7 +74,7 @@ def _separator(text: str) -> str:
 def _header(sheet: Sheet, first: int) -> list[str]:
     """With an empty cell over the rows' names, where R leaves it out and quotes the names."""
     header, row = sheet.rows[first - 1] if first else [], sheet.rows[first]
-    if header and len(header) == len(row) - 1:
+    if header and len(header) == len(row) - 1 and row[0].isdecimal():
         name, number = (sheet.span(first, at) for at in (0, 1))
         widths = (name.end_column - name.column, number.end_column - number.column)
         if widths == (len(row[0]) + 2, len(row[1])):
