@@ -17,9 +17,7 @@ def numbers_of(text: str) -> list[Any]:
     """Leaves out a title, a header and columns of text."""
     separator = _separator(text)
     sheet = Sheet.split(text, separator)
-    # Spaces cut a title into words, of which some may be numbers.
-    is_above = is_heading if separator != " " else lambda row: any(map(is_label, row))
-    first = next((at for at, row in enumerate(sheet.rows) if not is_above(row)), None)
+    first = next((at for at, row in enumerate(sheet.rows) if not _is_above(row, separator)), None)
     if first is None:
         raise fault("no-numbers", "the file has no numbers")
     if separator == "," and not text.startswith("sep=,"):
@@ -69,6 +67,11 @@ def _separator(text: str) -> str:
     if score.keys() == {" "} and doubts.is_spaced(lines):
         return " "
     return max((",", *SEPARATORS), key=score.__getitem__)
+
+
+def _is_above(row: list[str], separator: str) -> bool:
+    """Spaces cut the comment that `np.savetxt` writes into words, of which some may be numbers."""
+    return is_heading(row) or (separator == " " and row[0] == "#")
 
 
 def _header(sheet: Sheet, first: int) -> list[str]:

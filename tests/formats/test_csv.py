@@ -174,6 +174,8 @@ def test_a_table_of_numbers(text, numbers):
         ("Mon,Tue,Total\n1,2,3", "ambiguous-table", 2),
         ("120 135 150", "ambiguous-number", 1),
         ("demand\n5 100.5\n10 250.5", "ambiguous-number", 2),
+        ("1 2 missing\n4 5 6\n7 8 9", "bad-number", 1),
+        ("closed 2 3\n4 5 6\n7 8 9", "bad-number", 1),
         ("1 1/2", "bad-number", 1),
         ("Preis\n1.250 \u20ac\n980 \u20ac", "ambiguous-number", 2),
         ("Preis\n1,50 \u20ac\n2,25 \u20ac", "ambiguous-number", 2),
