@@ -10,8 +10,10 @@ Indices = NDArray[np.uint32]  # unsigned, so that kernels skip the test for a ne
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 ActionIds = NDArray[np.int32]  # positions in `MDP.actions`, or NO_ACTION
+Position = int | np.uint64  # unsigned in compiled loops
 
 NO_ACTION = -1
+GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly and in step with no pattern
 
 
 def starts_of(lengths: Integers) -> Indices:

@@ -123,16 +123,16 @@ def _could_be_one_number(line: str) -> bool:
 
 def refuse_numbered_header(sheet: Sheet, table: list[list[Any]], has_labels: bool) -> None:
     """For a table without a header: a first row that counts upward may be one."""
-    top, width, rest = table[0], len(table[0]), [value for row in table[1:] for value in row]
-    if not rest or {type(value) for value in top} != {int}:
+    top, width = table[0], len(table[0])
+    if len(table) == 1 or {type(value) for value in top} != {int}:
         return
     if top != list(range(top[0], top[0] + width)):
         return
-    reals = [value for value in rest if isinstance(value, float)]
+    has_reals = any(isinstance(value, float) for row in table for value in row)
     # A program that writes `2.0`, or sixteen digits, would have written the first row as reals too.
     is_printed = any(re.search(r"\.(?:0|[0-9]{16,})$", cell) for row in sheet.rows for cell in row)
     is_square = top[0] in (0, 1) and len(table) == width + 1
-    is_pivot = has_labels and (width > 2 or bool(reals) or top[0] in _YEARS)
-    if (top[0] == 0 and is_printed) or (width > 1 and (is_pivot or (is_square and reals))):
+    is_pivot = has_labels and (width > 2 or has_reals or top[0] in _YEARS)
+    if (top[0] == 0 and is_printed) or (width > 1 and (is_pivot or (is_square and has_reals))):
         hint = "if it numbers the columns, remove it; if not, write its numbers as in 1.0"
         raise fault("ambiguous-table", "the first row may be a header", sheet.span(0, 0), hint)

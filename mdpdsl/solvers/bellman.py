@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, Integers, largest, owners
+from mdpdsl.arrays import GOLDEN, Flags, Floats, Indices, Integers, largest, owners
 from mdpdsl.diagnostics import fault
 from mdpdsl.ir import LONG_ROW, NO_FLOATS, Dynamics
 from mdpdsl.kernels import in_parallel
@@ -16,7 +16,7 @@ from mdpdsl.solvers import bellman_loops as loops
 EPSILON = 2.0**-52
 _WORTH_SKIPPING = 12  # entries in a row
 _FEW = 0.25
-_SAMPLE = np.arange(300) * (5**0.5 - 1) / 2 % 1  # evenly spread, and in step with no pattern
+_SAMPLE = np.arange(300) * GOLDEN % 1
 
 
 class Noise(NamedTuple):

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices
+from mdpdsl.arrays import Flags, Floats, Indices, Position
 from mdpdsl.ir import Distributions, Dynamics
 from mdpdsl.kernels import kernel, kernel_helper, reordering_helper
 from mdpdsl.runs import moments_of
-
-Choice = int | np.uint64  # unsigned in compiled loops
 
 TIE = 2.0**-44  # Q-values this close, relative to their terms, differ only by rounding
 _ONE, _TWO, _THREE, _FOUR, _MANY = (np.uint64(count) for count in (1, 2, 3, 4, 24))
@@ -78,7 +76,7 @@ def mean_of(rows: Dynamics | Distributions, row: int, values: Floats) -> float:
 
 
 @kernel_helper
-def _q(dynamics: Dynamics, discount: float, expected: Floats, choice: Choice) -> float:
+def _q(dynamics: Dynamics, discount: float, expected: Floats, choice: Position) -> float:
     q: float = dynamics.reward[choice] + discount * expected[dynamics.distribution[choice]]
     return q
 
@@ -158,7 +156,7 @@ expect = kernel(expect_rows)
 
 @kernel_helper
 def _refresh(
-    dynamics: Dynamics, discount: float, values: Floats, expected: Floats, choice: Choice
+    dynamics: Dynamics, discount: float, values: Floats, expected: Floats, choice: Position
 ) -> float:
     row = dynamics.distribution[choice]
     expected[row] = mean_of(dynamics, row, values)

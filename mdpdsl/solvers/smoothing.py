@@ -5,15 +5,12 @@ It needs about as many steps as the chain is wide, and unlike multigrid is not u
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
+from mdpdsl.arrays import GOLDEN, Floats, Position
 from mdpdsl.kernels import kernel, kernel_helper
 from mdpdsl.solvers.coarsening import Level
 from mdpdsl.solvers.krylov import dot, step_along
 
-Row = int | np.uint64  # unsigned in compiled loops
-
 _ONE = np.uint64(1)
-_GOLDEN = (5**0.5 - 1) / 2
 _USUAL_STEPS = 15
 
 
@@ -34,7 +31,7 @@ def smooth_until(level: Level, residual: Floats, goal: float, pace: float) -> tu
 
 
 @kernel_helper
-def row_sum(level: Level, first: Row, last: Row, total: float, vector: Floats) -> float:
+def row_sum(level: Level, first: Position, last: Position, total: float, vector: Floats) -> float:
     at, end = np.uint64(first), np.uint64(last)
     while at < end:
         total += level.weight[at] * vector[level.column[at]]
@@ -43,7 +40,7 @@ def row_sum(level: Level, first: Row, last: Row, total: float, vector: Floats) -
 
 
 @kernel_helper
-def _solved(level: Level, row: Row, total: float, weight: float, adjacent: float) -> float:
+def _solved(level: Level, row: Position, total: float, weight: float, adjacent: float) -> float:
     """Each row waits for the one before it, so that is kept in a register and added last."""
     value: float = total * level.reciprocal[row] + weight * level.reciprocal[row] * adjacent
     return value
@@ -111,7 +108,7 @@ def _accelerated(level: Level, residual: Floats, goal: float, decay: float) -> t
     for row in range(size):
         unit[row] = level.leak[row] * per_leak
         # The usual shadow, the first residual, breaks down where the residual only moves along.
-        shadow[row] = row * _GOLDEN - int(row * _GOLDEN) - 0.5
+        shadow[row] = row * GOLDEN - int(row * GOLDEN) - 0.5
         allowed = max(allowed, 10 * abs(residual[row]))
     constant = _take_out(residual, unit)
     left = least = step_along(0.0, solution, image, solution, residual)

@@ -11,13 +11,12 @@ from mdpdsl.analysis.planning.backups import back_up
 from mdpdsl.analysis.planning.budget import Budget
 from mdpdsl.analysis.planning.envelope import Envelope, Graph
 from mdpdsl.analysis.planning.proof import width
-from mdpdsl.arrays import Integers
+from mdpdsl.arrays import GOLDEN, Integers
 from mdpdsl.kernels import kernel, kernel_helper
 
 # Between two proofs, trials may back up about this many times as many nodes as are expanded.
 _PATIENCE = 20
 _WIDEST = 1e300  # stands for an infinite interval, in weights only
-_GOLDEN = 0.6180339887498949
 _ENDED = -1
 
 
@@ -43,7 +42,7 @@ def _walk_from(envelope: Envelope, nodes: Integers, steps: int) -> tuple[Integer
     lengths = np.zeros(len(nodes), np.int64)
     path = np.empty(2 * envelope.expanded, np.int64)  # a longer trial is going round in a loop
     # A function of the search so far, so that a plan can be repeated.
-    seed = (envelope.outcome_count + steps) * _GOLDEN % 1
+    seed = (envelope.outcome_count + steps) * GOLDEN % 1
     outcomes_per_node = envelope.outcome_count // envelope.expanded
     work = min(20 * len(nodes), max(steps, 0)) * 4 * outcomes_per_node
     _walk.for_work(work)(envelope.graph, nodes, lengths, path, steps, seed)
