@@ -24,7 +24,7 @@ clean:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/python -m pip install --quiet --editable .
-	$(BIN)/python -m compileall -q mdpdsl service
+	$(BIN)/python -m compileall -q mdpdsl
 	touch $@
 
 .venv/.group-%: .venv/.installed

@@ -10,7 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.workloads import WORKLOADS, keep_only
-from mdpdsl.kernels import core_count, use_compiled_kernels
+from mdpdsl.core.kernels import use_compiled_kernels
+from mdpdsl.core.parallel import core_count
 
 SECTIONS = (
     "solve",
@@ -24,7 +25,7 @@ SECTIONS = (
     "analysis",
     "playground",
 )
-PACKAGES = ("numpy", "numba", "scipy", "quantecon", "mdpsolver", "stormpy")
+PACKAGES = ("numpy", "numba", "scipy", "quantecon", "stormpy")
 
 
 def main() -> int:

@@ -7,8 +7,8 @@ import numpy as np
 import mdpdsl
 from benchmarks.timing import best_of, print_table, seconds_text
 from benchmarks.workloads import chosen_workloads, torus
-from mdpdsl.ir import MDP
-from mdpdsl.kernels import core_count, in_parallel
+from mdpdsl.core.parallel import core_count, in_parallel
+from mdpdsl.model.mdp import MDP
 
 SWEEPS = 12
 LARGE_STATES = 3_000_000  # far more than any cache holds

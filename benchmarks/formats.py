@@ -26,9 +26,9 @@ from benchmarks.timing import (
     timed,
 )
 from benchmarks.workloads import TOLERANCE, WORKLOADS, Workload, chosen_workloads
-from mdpdsl.arrays import Floats
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.kernels import use_compiled_kernels
 from mdpdsl.formats.writing import write_model
-from mdpdsl.kernels import use_compiled_kernels
 
 _LONGEST = 60.0  # seconds that one of QuantEcon's methods may take
 _MILLION_STATES = {"tandem": {"room": 999}, "maze": {"n": 1043}}

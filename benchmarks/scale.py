@@ -18,7 +18,7 @@ from benchmarks.timing import (
     timed,
 )
 from benchmarks.workloads import TOLERANCE, torus
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import Layout
 from mdpdsl.report.solution import Solution
 

@@ -98,7 +98,7 @@ def _megabytes(pid: int) -> float:
         process = Path(f"/proc/{pid}")
         own = int((process / "smaps_rollup").read_text().partition("\nPss:")[2].split()[0]) / 1024
         children = " ".join(each.read_text() for each in process.glob("task/*/children"))
-    except (OSError, IndexError):  # it has just ended
+    except OSError, IndexError:  # it has just ended
         return 0
     return own + sum(_megabytes(int(child)) for child in children.split())
 

@@ -11,8 +11,8 @@ from benchmarks.peers.matrices import matrices_of
 from benchmarks.peers.race import PEERS, Entry, race, winner
 from benchmarks.timing import Unfinished, best_of, in_child, print_table, seconds_text
 from benchmarks.workloads import TOLERANCE, chosen_workloads
-from mdpdsl.arrays import Floats
-from mdpdsl.ir import MDP
+from mdpdsl.core.arrays import Floats
+from mdpdsl.model.mdp import MDP
 
 REFERENCE_TOLERANCE = 1e-9
 TIME_LIMIT = 120

@@ -8,15 +8,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
 MDPDSL = [sys.executable, "-m", "mdpdsl"]
 
 
-class Timed(NamedTuple, Generic[T]):
+class Timed[T](NamedTuple):
     seconds: float
     result: T
 
@@ -25,13 +23,13 @@ class Unfinished(Exception):
     """Work in a child process failed or was cut off; the text says which."""
 
 
-def timed(work: Callable[[], T]) -> Timed[T]:
+def timed[T](work: Callable[[], T]) -> Timed[T]:
     began = time.perf_counter()
     result = work()
     return Timed(time.perf_counter() - began, result)
 
 
-def fastest(run: Callable[[], Timed[T]], runs: int = 7, budget: float = 1.5) -> Timed[T]:
+def fastest[T](run: Callable[[], Timed[T]], runs: int = 7, budget: float = 1.5) -> Timed[T]:
     """The fastest of several runs: as many as begin within `budget` seconds."""
     deadline = time.perf_counter() + budget
     best = run()
@@ -42,7 +40,7 @@ def fastest(run: Callable[[], Timed[T]], runs: int = 7, budget: float = 1.5) -> 
     return best
 
 
-def best_of(work: Callable[[], T], runs: int = 7, budget: float = 1.5) -> Timed[T]:
+def best_of[T](work: Callable[[], T], runs: int = 7, budget: float = 1.5) -> Timed[T]:
     return fastest(lambda: timed(work), runs, budget)
 
 
@@ -51,7 +49,7 @@ def stop_after(limit: float) -> None:
     signal.setitimer(signal.ITIMER_REAL, limit)
 
 
-def in_child(work: Callable[[], T], limit: float = 0) -> T:
+def in_child[T](work: Callable[[], T], limit: float = 0) -> T:
     """The result of `work` in a forked process, which ends after `limit` seconds unless 0."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)

@@ -22,7 +22,7 @@ from benchmarks.timing import (
     timed,
 )
 from mdpdsl.api.tasks import run_task
-from mdpdsl.progress import COMPILING_KERNELS, Progress, listening
+from mdpdsl.core.progress import COMPILING_KERNELS, Progress, listening
 from mdpdsl.solvers.settings import Algorithm
 
 TIME_LIMIT = 2.0

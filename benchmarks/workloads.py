@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mdpdsl
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 
 TOLERANCE = 1e-6
 MODELS = Path(__file__).parent / "models"

@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 
 from benchmarks.timing import Timed
 from mdpdsl.analysis.planning.proof import looping
-from mdpdsl.arrays import Floats, Integers, owners
-from mdpdsl.ir import MDP, Objective
+from mdpdsl.core.arrays import Floats, Integers, owners
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Objective
 
 Clock = Callable[[Callable[[], Any]], Timed[Any]]
 # One fresh solve, giving the values with more being better. Only the solving is on the clock.
@@ -19,7 +20,7 @@ Method = Callable[[Clock], Timed[Floats]]
 class Matrices(NamedTuple):
     objective: Objective
     choice_start: Integers  # (states + 1,)
-    transitions: "csr_array[np.float64]"  # (choices, states)
+    transitions: csr_array[np.float64]  # (choices, states)
     reward: Floats  # (choices,) more is better
     terminals: Integers  # each has one choice, a loop
     terminal_value: Floats  # (terminals,) under a discount, the loop's reward earns it

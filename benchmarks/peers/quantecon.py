@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from benchmarks.peers.matrices import Clock, Matrices, Method
 from benchmarks.timing import Timed
 from benchmarks.workloads import TOLERANCE
-from mdpdsl.arrays import Floats
+from mdpdsl.core.arrays import Floats
 
 # Above this share of non-zero entries, its dense form is tried as well.
 DENSE_SHARE = 0.1

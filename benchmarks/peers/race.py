@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.peers.matrices import Matrices, Method
 from benchmarks.timing import Timed, Unfinished, fastest, in_child, stop_after, timed
-from mdpdsl.arrays import Floats
+from mdpdsl.core.arrays import Floats
 
-PEERS = ("QuantEcon", "mdpsolver", "Storm")
+PEERS = ("QuantEcon", "Storm")
 TIME_LIMIT = 30.0
 # A method that misses the reference by this share of the largest value has not solved the model.
 WRONG_SHARE = 1e-3

@@ -14,7 +14,7 @@ from stormpy import datastructures, environments, models
 from benchmarks.peers.matrices import Clock, Matrices, Method
 from benchmarks.timing import Timed, best_of
 from benchmarks.workloads import TOLERANCE
-from mdpdsl.arrays import Floats, Integers, owners
+from mdpdsl.core.arrays import Floats, Integers, owners
 
 _MIN_MAX_METHODS = (
     "VALUE_ITERATION",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.syntax import read_value
 
 MOST_RUNS = 100_000

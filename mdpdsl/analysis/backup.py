@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mdpdsl.analysis.changes import policy_by_step
-from mdpdsl.arrays import Floats, Integers
+from mdpdsl.core.arrays import Floats, Integers
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.lookahead import q_values, successor_worth, ties
 

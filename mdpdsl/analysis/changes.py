@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import NO_ACTION, ActionIds, Flags, Integers
-from mdpdsl.ir import Dynamics
-from mdpdsl.kernels import kernel
-from mdpdsl.labels import Actions, States
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Integers
+from mdpdsl.core.kernels import kernel
+from mdpdsl.model.labels import Actions, States
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.lookahead import ties
 from mdpdsl.solvers.reduction import select
@@ -23,7 +23,9 @@ class Change(NamedTuple):
 
 def positions_in(known: States, wanted: States) -> Integers:
     """Where each of the `wanted` states is among the `known`, or -1."""
-    if known.schema == wanted.schema and all(map(np.array_equal, known.columns, wanted.columns)):
+    if known.schema == wanted.schema and all(
+        map(np.array_equal, known.columns, wanted.columns, strict=False)
+    ):
         return np.arange(len(known))
     return _label_positions(known.labels, wanted.labels)
 

@@ -4,8 +4,9 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
-from mdpdsl.arrays import Floats
+from mdpdsl.core.arrays import Floats
 
 
 def standard_deviation(sample: Floats) -> float | None:
@@ -48,8 +49,6 @@ def mean_interval(
 
 def _student_quantile(chance: float, degrees: int) -> float:
     if degrees < 99:
-        from scipy.special import stdtrit
-
         return float(stdtrit(degrees, chance))
     normal = NormalDist().inv_cdf(chance)
     return normal + (normal**3 + normal) / (4 * degrees)  # the first term of Fisher's expansion

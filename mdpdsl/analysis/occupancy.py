@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpdsl.analysis.passage import Passage, PassageSolver
-from mdpdsl.arrays import NO_ACTION, ActionIds, Flags, Floats, Integers
-from mdpdsl.ir import Dynamics, Start
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Integers
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.mdp import Start
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.chain import Chain
 

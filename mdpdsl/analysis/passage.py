@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, largest
+from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.solvers.bellman import EPSILON
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.linear import Experience, LinearSystem
@@ -46,7 +46,9 @@ class PassageSolver:
             residual = backwards.residual(first, arrivals)
             unexplained = np.abs(residual) + EPSILON * np.abs(arrivals)
             total = max(np.abs(arrivals).sum(), first.sum())
-            error = max(unexplained.sum() / first.sum(), 2 * unexplained @ time / total)
+            error = max(
+                float(unexplained.sum() / first.sum()), float(2 * unexplained @ time / total)
+            )
             if error <= _WANTED_ERROR:
                 break
         return Passage(np.maximum(arrivals, 0.0), time - 1) if error <= _LARGEST_ERROR else None

@@ -8,10 +8,10 @@ import numpy as np
 
 from mdpdsl.analysis.estimate import mean_interval
 from mdpdsl.analysis.walk import Counts, Log, Walker, begin_episodes, menu_of
-from mdpdsl.arrays import Flags, Floats
-from mdpdsl.diagnostics import fault
-from mdpdsl.ir import MDP, Policy, Start
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import Flags, Floats
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.mdp import MDP, Policy, Start
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.structure import Structure
 
@@ -142,7 +142,7 @@ def _default_steps(mdp: MDP) -> int:
     return min(max(math.ceil(needed), fewest), _LONGEST_DEFAULT_EPISODE)
 
 
-def _settle(run: "_Run", worth: Answer) -> tuple[Floats, Floats, Flags]:
+def _settle(run: _Run, worth: Answer) -> tuple[Floats, Floats, Flags]:
     """Each episode's return, what its last state was still worth, and whether it was cut off."""
     mdp, state, weight = run.mdp, run.episodes.state, run.episodes.weight
     is_cut = ~mdp.dynamics.is_terminal[state]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.ir import MDP, Start
+from mdpdsl.model.mdp import MDP, Start
 
 
 class Origin(NamedTuple):

@@ -18,12 +18,13 @@ import numpy as np
 
 from mdpdsl.analysis.changes import Change, policy_changes, positions_in
 from mdpdsl.analysis.starts import start_in
-from mdpdsl.arrays import ActionIds, Floats
-from mdpdsl.diagnostics import Diagnostic, ModelError
-from mdpdsl.ir import MDP, Criterion
-from mdpdsl.kernels import core_count
-from mdpdsl.labels import Actions, States
-from mdpdsl.progress import listening, report_progress
+from mdpdsl.core.arrays import ActionIds, Floats
+from mdpdsl.core.diagnostics import Diagnostic, ModelError
+from mdpdsl.core.parallel import core_count
+from mdpdsl.core.progress import listening, report_progress
+from mdpdsl.model.labels import Actions, States
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Criterion
 from mdpdsl.solvers import solve
 from mdpdsl.solvers.answer import Answer, start_value
 from mdpdsl.solvers.settings import Settings

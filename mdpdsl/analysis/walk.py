@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import ActionIds, Floats, Indices, Integers, owners, starts_of
-from mdpdsl.ir import MDP, Dynamics, Start
-from mdpdsl.kernels import core_count, in_parallel, kernel, kernel_helper
+from mdpdsl.core.arrays import ActionIds, Floats, Indices, Integers, owners, starts_of
+from mdpdsl.core.kernels import kernel, kernel_helper
+from mdpdsl.core.parallel import core_count, in_parallel
+from mdpdsl.model.mdp import MDP, Start
+from mdpdsl.model.sparse import Dynamics
 
 Counts = NDArray[np.int64]
 

@@ -2,8 +2,8 @@
 
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import checks_options
-from mdpdsl.ir import MDP
-from mdpdsl.progress import report_progress
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.outline import Outline
 
 

@@ -3,18 +3,19 @@
 import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mdpdsl.files import FilePath, write_file
+from mdpdsl.core.files import FilePath, write_file
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.formats import Reading
 from mdpdsl.formats.build import build
 from mdpdsl.formats.layouts import Arrays, Layout, table_of
 from mdpdsl.formats.reading import objective_of
-from mdpdsl.ir import MDP
-from mdpdsl.limits import DEFAULT_LIMITS, Limits
-
-if TYPE_CHECKING:
-    from mdpdsl.formats.gym_env import ModelEnv
+from mdpdsl.model.mdp import MDP
+lazy from mdpdsl.formats import gym_table
+lazy from mdpdsl.formats.gym_env import ModelEnv
+lazy from mdpdsl.formats.to_arrays import arrays_of
+lazy from mdpdsl.formats.writing import suffix_of, write_model
 
 
 class ConversionWarning(UserWarning):
@@ -65,8 +66,6 @@ def to_arrays(mdp: MDP, *, layout: Layout = "toolbox", sparse: bool = True) -> t
     `R` has expected rewards, of which more is better: a model's costs are negated. A terminal state
     has one action. "product" is always dense. What changes on the way is a `ConversionWarning`.
     """
-    from mdpdsl.formats.to_arrays import arrays_of
-
     notes: list[str] = []
     arrays = arrays_of(mdp, layout, sparse, notes)
     _warn(notes)
@@ -88,18 +87,14 @@ def from_gymnasium(
     Gymnasium's own is copied and played to find that out.
     """
     _need_gymnasium()
-    from mdpdsl.formats import gym_table
-
     objective = objective_of(Reading(discount, horizon, average, limits=limits))
     table = gym_table.table_of(env, horizon, trial, limits)
     return build(table, objective, env.spec.id if env.spec else None, limits)
 
 
-def to_gymnasium(mdp: MDP, *, steps: int | None = None) -> "ModelEnv":
+def to_gymnasium(mdp: MDP, *, steps: int | None = None) -> ModelEnv:
     """An environment whose expected return is the model's value; `steps` truncates episodes."""
     _need_gymnasium()
-    from mdpdsl.formats.gym_env import ModelEnv
-
     return ModelEnv(mdp, steps)
 
 
@@ -108,8 +103,6 @@ def save(mdp: MDP, path: FilePath) -> None:
 
     What the format cannot hold is a `ConversionWarning`.
     """
-    from mdpdsl.formats.writing import suffix_of, write_model
-
     data, notes = write_model(mdp, suffix_of(path))
     write_file(path, data)
     _warn(notes)

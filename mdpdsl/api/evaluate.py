@@ -16,7 +16,7 @@ from mdpdsl.api.solve import (
     Theta,
     Tolerance,
 )
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.evaluation import PolicyEvaluation
 from mdpdsl.report.frames import snapshots_for
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from itertools import takewhile
 
-from mdpdsl.diagnostics import did_you_mean, fault
+from mdpdsl.core.diagnostics import did_you_mean, fault
 
 _PACKAGE = "mdpdsl.models"
 

@@ -13,8 +13,8 @@ from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
 from mdpdsl.api.start import StartOption
-from mdpdsl.diagnostics import Diagnostic, ModelError, OptionError, fault
-from mdpdsl.ir import MDP
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, fault
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.explanation import Explanation
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings

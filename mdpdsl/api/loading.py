@@ -4,18 +4,17 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal, TypedDict, Unpack, overload
+from typing import Annotated, Any, BinaryIO, Literal, TypedDict, Unpack, overload
 
 from mdpdsl.api.options import Option, checks_options, options_of
-from mdpdsl.diagnostics import Diagnostic, OptionError, fault
-from mdpdsl.files import FilePath, decode_text
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.files import FilePath, decode_text
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.formats import Format, Reading, read_model, recognise
-from mdpdsl.ir import MDP
-from mdpdsl.limits import DEFAULT_LIMITS, Limits
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.text import printable
-
-if TYPE_CHECKING:
-    from mdpdsl.compiler.explorer import Explorer
+lazy from mdpdsl.compiler import compile_text
+lazy from mdpdsl.compiler.explorer import Explorer
 
 Params = Mapping[str, Any]
 
@@ -50,8 +49,8 @@ def load(
     path: FilePath, *, lazy: Literal[False] = False, **options: Unpack[LoadOptions]
 ) -> MDP: ...
 @overload
-def load(path: FilePath, *, lazy: bool, **options: Unpack[LoadOptions]) -> "MDP | Explorer": ...
-def load(path: FilePath, *, lazy: bool = False, **options: Unpack[LoadOptions]) -> "MDP | Explorer":
+def load(path: FilePath, *, lazy: bool, **options: Unpack[LoadOptions]) -> MDP | Explorer: ...
+def load(path: FilePath, *, lazy: bool = False, **options: Unpack[LoadOptions]) -> MDP | Explorer:
     """Read the model in a file. The options are those of `loads`."""
     file_name = options.setdefault("file_name", os.fspath(path))
     with open(path, "rb") as file:
@@ -64,7 +63,7 @@ def loads(
     text: str | bytes, *, lazy: Literal[False] = False, **options: Unpack[LoadOptions]
 ) -> MDP: ...
 @overload
-def loads(text: str | bytes, *, lazy: bool, **options: Unpack[LoadOptions]) -> "MDP | Explorer": ...
+def loads(text: str | bytes, *, lazy: bool, **options: Unpack[LoadOptions]) -> MDP | Explorer: ...
 @checks_options
 def loads(
     text: str | bytes,
@@ -96,7 +95,7 @@ def loads(
     limits: Limits = DEFAULT_LIMITS,
     lazy: bool = False,
     file_name: str | None = None,
-) -> "MDP | Explorer":
+) -> MDP | Explorer:
     """Read a model from its text, or from the bytes of a file in any supported format.
 
     With `lazy`, the states of a model text are not listed: only `plan` takes such a model.
@@ -151,18 +150,14 @@ def revised(mdp: MDP, params: Params | None, discount: float | None) -> MDP:
     return _rediscounted(mdp, discount)
 
 
-def _compile(text: str | bytes, params: Params, reading: Reading, lazy: bool) -> "MDP | Explorer":
+def _compile(text: str | bytes, params: Params, reading: Reading, lazy: bool) -> MDP | Explorer:
     for option, hint in _DECLARED_AS.items():
         if getattr(reading, option):
             message = f"`{option}` is for formats that carry no objective, such as CSV and UMB"
             raise fault("option-not-for-format", message, hint=hint)
     reading.limits.check("source_bytes", len(text))
     if lazy:
-        from mdpdsl.compiler.explorer import Explorer
-
         return Explorer(decode_text(text), params, reading.discount, reading.limits)
-    from mdpdsl.compiler import compile_text
-
     return compile_text(decode_text(text), params, reading.discount, reading.limits)
 
 

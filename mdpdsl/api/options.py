@@ -12,12 +12,9 @@ from functools import cache, wraps
 from inspect import signature
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from mdpdsl.diagnostics import Diagnostic, OptionError, did_you_mean
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, did_you_mean
 
 # `choices` is a list of words, which text gives with commas. The doors read the last three in
 # their own ways, and the task validates them:
@@ -126,7 +123,7 @@ def _kind_of(declared: Any) -> tuple[Kind, tuple[str, ...]]:
     return _SCALAR_KINDS[declared], ()
 
 
-def checks_options(function: Callable[P, R]) -> Callable[P, R]:
+def checks_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Validate the options of each call, whichever door it came through."""
 
     @wraps(function)

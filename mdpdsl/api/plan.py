@@ -9,8 +9,8 @@ from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.compiler.explorer import Explorer
 from mdpdsl.compiler.intervals import Interval
-from mdpdsl.diagnostics import Diagnostic, OptionError, fault
-from mdpdsl.ir import MDP
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.plan import Plan
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mdpdsl.diagnostics import Diagnostic, OptionError
-from mdpdsl.ir import MDP, Policy
+from mdpdsl.core.diagnostics import Diagnostic, OptionError
+from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.report.solution import Solution
 from mdpdsl.solvers.policies import named_policy, policy_of
+lazy from mdpdsl.formats.policies import policy_from_mapping
 
 GivenPolicy = str | Mapping[Any, Any] | Solution
 
@@ -25,6 +26,4 @@ def resolve_policy(mdp: MDP, policy: GivenPolicy) -> Policy:
     if not isinstance(policy, Mapping):
         message = f"a policy is a name, a mapping from states or a solution, not {policy!r:.60}"
         raise OptionError(Diagnostic("bad-option", message))
-    from mdpdsl.formats.policies import policy_from_mapping
-
     return policy_from_mapping(mdp, policy, "given")

@@ -10,7 +10,7 @@ from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
 from mdpdsl.api.solve import Tolerance
 from mdpdsl.api.start import StartOption
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.simulation import Simulation
 from mdpdsl.solvers.policies import policy_of
 from mdpdsl.solvers.settings import Settings

@@ -7,7 +7,7 @@ from mdpdsl import solvers
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import Extra, Layout, snapshots_for
 from mdpdsl.report.solution import Solution
 from mdpdsl.solvers.settings import (

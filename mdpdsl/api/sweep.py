@@ -15,9 +15,9 @@ from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
 from mdpdsl.api.start import StartOption
-from mdpdsl.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean, fault
-from mdpdsl.ir import MDP
-from mdpdsl.kernels import core_count
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean, fault
+from mdpdsl.core.parallel import core_count
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.sweep import Sweep
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from mdpdsl.api.loading import loads
 from mdpdsl.api.options import Parameter, options_of
-from mdpdsl.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean
-from mdpdsl.limits import DEFAULT_LIMITS, Limits
-from mdpdsl.progress import report_progress
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
+from mdpdsl.core.progress import report_progress
 from mdpdsl.report.base import Report
+lazy from mdpdsl.analysis.axes import Spread, read_axes
 
 TASK_NAMES = ("solve", "check", "evaluate", "plan", "explain", "simulate", "sweep")
 
@@ -61,8 +62,6 @@ def run_task(
 def _first_discount(vary: Mapping[str, Any] | None) -> Any:
     if not vary:
         return None
-    from mdpdsl.analysis.axes import Spread, read_axes
-
     axis = read_axes(vary).get("discount", [None])
     return axis.low if isinstance(axis, Spread) else axis[0]
 

@@ -8,7 +8,8 @@ import click
 from mdpdsl.api.tasks import TASK_NAMES
 from mdpdsl.cli import INTERRUPTED
 from mdpdsl.cli.faults import FAULTY, show_error, show_os_error
-from mdpdsl.diagnostics import ModelError, did_you_mean, fault
+from mdpdsl.core.diagnostics import ModelError, did_you_mean, fault
+lazy from mdpdsl.cli.tasks import task_command
 
 _MODULES = {"convert": "convert", "examples": "examples", "serve": "serve", "worker": "serve"}
 
@@ -19,8 +20,6 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in TASK_NAMES:
-            from mdpdsl.cli.tasks import task_command
-
             return task_command(cmd_name)
         if cmd_name in _MODULES:
             module = import_module(f"mdpdsl.cli.{_MODULES[cmd_name]}")

@@ -12,7 +12,7 @@ from mdpdsl.cli.flags import SectionedCommand, limit_flags, model_flags, take_li
 from mdpdsl.cli.inputs import Inputs
 from mdpdsl.cli.outputs import check_outputs, write_output
 from mdpdsl.cli.progress import working
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.formats.reading import NO_OBJECTIVE
 from mdpdsl.formats.table import warning
 from mdpdsl.formats.writing import suffix_of, write_model

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 
 from mdpdsl.cli.progress import clear_progress
-from mdpdsl.diagnostics import Diagnostic, ModelError, OptionError, Span
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, Span
 from mdpdsl.report.text import GAP, printable, width
 
 FAULTY = 1

@@ -9,8 +9,8 @@ import click
 
 from mdpdsl.api.loading import loads
 from mdpdsl.api.options import Option, Parameter, options_of
-from mdpdsl.diagnostics import OptionError
-from mdpdsl.limits import DEFAULT_LIMITS, LIMIT_MEANINGS, Limits
+from mdpdsl.core.diagnostics import OptionError
+from mdpdsl.core.limits import DEFAULT_LIMITS, LIMIT_MEANINGS, Limits
 
 _METAVARS = {
     "int": "N",

@@ -14,9 +14,13 @@ import orjson
 from mdpdsl.api.loading import read_source
 from mdpdsl.api.options import Parameter
 from mdpdsl.cli.faults import STANDARD_STREAM, Source, located
-from mdpdsl.diagnostics import Span, did_you_mean, fault
-from mdpdsl.files import decode_text
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span, did_you_mean, fault
+from mdpdsl.core.files import decode_text
+from mdpdsl.core.limits import Limits
+lazy from mdpdsl.api.examples import example_names
+lazy from mdpdsl.formats.policies import read_policy_file
+lazy from mdpdsl.formats.spreadsheet import read_numbers
+lazy from mdpdsl.syntax import read_value
 
 
 class Inputs:
@@ -79,8 +83,6 @@ class Inputs:
         if not text:
             raise click.UsageError(f"--set takes NAME=VALUE, and {name!r} has no value")
         if not text.startswith("@"):
-            from mdpdsl.syntax import read_value
-
             with located(Source(f"--set {name}", text.encode(errors="replace"))):
                 return read_value(text)
         source = self.read(os.path.expanduser(text[1:]))
@@ -88,8 +90,6 @@ class Inputs:
             table = decode_text(source.data)
             if source.name.lower().endswith(".json") or table.lstrip().startswith("["):
                 return _json(table)
-            from mdpdsl.formats.spreadsheet import read_numbers
-
             return read_numbers(table)
 
     def _policy(self, text: str) -> Any:
@@ -97,8 +97,6 @@ class Inputs:
             return text
         if re.fullmatch(r"\w[\w -]*", text) and not os.path.exists(text):
             return text  # more likely a misspelt name, for which the hint lists the policies
-        from mdpdsl.formats.policies import read_policy_file
-
         source = self.read(text)
         with located(source):
             return read_policy_file(decode_text(source.data), source.name)
@@ -124,8 +122,6 @@ def _json(text: str) -> Any:
 
 def _nearest(path: str) -> str | None:
     """What someone may have meant by a file that is not there."""
-    from mdpdsl.api.examples import example_names
-
     if os.path.exists(path):
         return None
     folder, name = os.path.split(path)

@@ -8,8 +8,8 @@ import click
 
 from mdpdsl.cli.faults import STANDARD_STREAM, Source, located
 from mdpdsl.cli.inputs import Inputs
-from mdpdsl.diagnostics import fault
-from mdpdsl.files import write_file
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.files import write_file
 
 CLOSED_PIPE = 141  # as a shell reports a process that SIGPIPE has ended
 

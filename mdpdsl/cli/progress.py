@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mdpdsl.progress import COMPILING_KERNELS, Progress, listening
+from mdpdsl.core.progress import COMPILING_KERNELS, Progress, listening
 from mdpdsl.report.text import bound_text
 
 _QUIET_SECONDS = 0.5  # work that ends sooner shows nothing

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from mdpdsl.service.settings import FLAGS, Flag, Settings, StartError, spell_flag
+lazy from mdpdsl.service import server
 
 _UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "kB": 10**3, "MB": 10**6, "GB": 10**9}
 
@@ -105,8 +106,6 @@ _VARIABLES = "Each option is also a variable: --max-job-seconds is MDPDSL_MAX_JO
 @_settings("front", "jobs")
 def serve(host: str, port: int, store: str | None, **flags: float | None) -> None:
     """Serve the HTTP API and the playground."""
-    from mdpdsl.service import server
-
     with _reporting_start_errors():
         server.serve(Settings.from_flags(flags), store, host, port)
 
@@ -115,7 +114,5 @@ def serve(host: str, port: int, store: str | None, **flags: float | None) -> Non
 @_settings("jobs")
 def worker(store: str | None, **flags: float | None) -> None:
     """Run jobs from a store that `mdpdsl serve` fills."""
-    from mdpdsl.service import server
-
     with _reporting_start_errors():
         server.work(Settings.from_flags(flags), store)

@@ -15,11 +15,12 @@ from mdpdsl.cli.flags import SectionedCommand, flags_of, limit_flags, model_flag
 from mdpdsl.cli.inputs import Inputs
 from mdpdsl.cli.outputs import check_outputs, is_standard_output, write_output
 from mdpdsl.cli.progress import working
-from mdpdsl.diagnostics import Diagnostic, ModelError
-from mdpdsl.limits import Limits
-from mdpdsl.progress import report_progress
+from mdpdsl.core.diagnostics import Diagnostic, ModelError
+from mdpdsl.core.limits import Limits
+from mdpdsl.core.progress import report_progress
 from mdpdsl.report.base import Report
 from mdpdsl.report.text import printable
+lazy from mdpdsl.report import plots
 
 _DEFAULT_ROWS = 40
 _PLOTTED_TASKS = ("solve", "evaluate", "explain", "simulate", "sweep")
@@ -168,7 +169,5 @@ def _draw(report: Any, path: str | None) -> None:
         return
     with working():
         report_progress("drawing")
-        from mdpdsl.report import plots
-
         picture = plots.render(report.plot(), _suffix(path))
     write_output(path, picture)

@@ -12,8 +12,8 @@ import numpy as np
 
 from mdpdsl.compiler.compilation import Compilation
 from mdpdsl.compiler.model import Model
-from mdpdsl.ir import MDP
-from mdpdsl.limits import DEFAULT_LIMITS, Limits, within_stack
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits, within_stack
+from mdpdsl.model.mdp import MDP
 from mdpdsl.syntax import read_program
 
 

@@ -13,7 +13,7 @@ from mdpdsl.compiler import operations
 from mdpdsl.compiler.graph import Graph, hull
 from mdpdsl.compiler.nodes import LARGEST, SMALLEST, Bound, Node
 from mdpdsl.compiler.values import Problem
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 
 GUARD_IT = "guard it with `if` or `when`"
 DIVISION_BY_ZERO = Problem("division-by-zero", "division by zero", GUARD_IT)

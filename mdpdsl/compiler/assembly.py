@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
 from mdpdsl.compiler.dynamics import Block, Expander, Rules
 from mdpdsl.compiler.faults import FaultLog
 from mdpdsl.compiler.keys import Buffer
 from mdpdsl.compiler.lists import range_sizes
 from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import BLOCK_LANES, Array
-from mdpdsl.diagnostics import fault
-from mdpdsl.ir import Dynamics
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.sparse import Dynamics
 
 _UNCOUNTED = 16_000_000  # entries that are stored before asking whether all will fit the limit
 _MOST_INDEXED = 2**32 - 1

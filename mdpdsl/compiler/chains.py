@@ -26,8 +26,8 @@ from mdpdsl.compiler.values import (
     rearranged_flaws,
     with_axes,
 )
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 
 _CERTAIN = np.ones((1, 1, 1))
 _NOT_WORTH_MERGING = 256  # lanes

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.arrays import Integers, starts_of
 from mdpdsl.compiler import warnings
 from mdpdsl.compiler.assembly import Recipe, assemble, check_choices, check_size
 from mdpdsl.compiler.dynamics import Expander, Rules
@@ -17,12 +16,16 @@ from mdpdsl.compiler.space import Index, declared_states
 from mdpdsl.compiler.start import start_among, start_keys
 from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import BLOCK_LANES, Array
-from mdpdsl.diagnostics import Diagnostic, ModelError
-from mdpdsl.ir import MDP, Dynamics, Outcomes, Policy, Start
-from mdpdsl.labels import Actions, States
-from mdpdsl.progress import report_progress
-from mdpdsl.runs import compacted
+from mdpdsl.core.arrays import Integers, starts_of
+from mdpdsl.core.diagnostics import Diagnostic, ModelError
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.labels import Actions, States
+from mdpdsl.model.mdp import MDP, Outcomes, Policy, Start
+from mdpdsl.model.runs import compacted
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.syntax.program import StartBlock
+lazy from mdpdsl.compiler.policies import DeclaredPolicy
+lazy from mdpdsl.compiler.reachability import reachable_states
 
 _BATCHED_TRANSITIONS = 1 << 18  # small steps are built together, up to this size
 
@@ -87,8 +90,6 @@ class Compilation:
     def _states(self) -> list[Array]:
         if not self.program.reachable:
             return list(declared_states(self.model))
-        from mdpdsl.compiler.reachability import reachable_states
-
         return list(reachable_states(self.rules, start_keys(self.model)[0]))
 
     def _start(self, log: FaultLog) -> Start | None:
@@ -162,8 +163,6 @@ class Compilation:
     def _policies(self) -> dict[str, Policy]:
         if not self.program.policies:
             return {}
-        from mdpdsl.compiler.policies import DeclaredPolicy
-
         return {
             each.name: DeclaredPolicy(
                 each, self.rules, self.columns, self.actions, self.dynamics_at

@@ -11,7 +11,7 @@ from mdpdsl.compiler.expressions import Scope
 from mdpdsl.compiler.graph import hull
 from mdpdsl.compiler.nodes import Bound, Kind, Node, given
 from mdpdsl.compiler.values import Problem
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.program import Distribution, Expr
 
 _AVOID_IT = "rule the case out with `if` or `when`, or bound the number with `max`"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
+lazy from fractions import Fraction
 
 import numpy as np
 
@@ -20,8 +21,8 @@ from mdpdsl.compiler.values import (
     filled,
     with_axes,
 )
-from mdpdsl.diagnostics import Span
-from mdpdsl.ir import CANCELLATION
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.model.sparse import CANCELLATION
 
 SLACK = 1e-9  # by which probabilities may miss [0, 1], and their sum 1
 
@@ -29,8 +30,6 @@ SLACK = 1e-9  # by which probabilities may miss [0, 1], and their sum 1
 def _sum_hint(entry: int, total: float, largest: float) -> str:
     if abs(total - 100) < 1e-6:
         return "write probabilities as fractions of 1, not as percentages"
-    from fractions import Fraction
-
     fraction = Fraction(largest).limit_denominator(30)
     if abs(total - 1) < 0.035 and 1e-9 < abs(fraction - largest) < 0.007:
         return f"write the fraction itself, such as `{fraction}` for {largest:.12g}"

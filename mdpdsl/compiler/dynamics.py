@@ -16,7 +16,7 @@ from mdpdsl.compiler.process import Spread, end_to_end
 from mdpdsl.compiler.rewards import Expectation
 from mdpdsl.compiler.sharing import Memory, SharingKey, sharing_key
 from mdpdsl.compiler.values import Array, Flaw, Problem
-from mdpdsl.labels import ActionSchema
+from mdpdsl.model.labels import ActionSchema
 
 _NO_ACTION = Problem(
     "no-action",
@@ -122,7 +122,7 @@ class Expander:
         counts = sum((choices.counts for choices in all_choices), np.zeros(states.width, np.intp))
         model = self.rules.model
         if len(all_choices) > 1:
-            model.limits.check("actions", counts.max(initial=0), self.rules.families[-1].span)
+            model.limits.check("actions", int(counts.max(initial=0)), self.rules.families[-1].span)
         if not counts.all():
             is_stuck = counts == 0
             for choices in all_choices:

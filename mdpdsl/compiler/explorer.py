@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, Integers, starts_of
 from mdpdsl.compiler.dynamics import Expander, Rules
 from mdpdsl.compiler.model import Model
 from mdpdsl.compiler.start import start_keys
 from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import Array
-from mdpdsl.limits import DEFAULT_LIMITS, Limits, within_stack
+from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, starts_of
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits, within_stack
 from mdpdsl.syntax import read_program
 
 
@@ -124,7 +124,7 @@ class Explorer:
         """The label of a row of `Expansion.action`."""
         return self._rules.schemas[int(action[0])].label(action[1:].tolist())
 
-    def recompile(self, params: Mapping[str, Any], discount: float | None) -> "Explorer":
+    def recompile(self, params: Mapping[str, Any], discount: float | None) -> Explorer:
         """The same model with further overrides."""
         text, earlier, own = self._source
         return Explorer(

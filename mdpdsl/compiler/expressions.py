@@ -9,9 +9,9 @@ from mdpdsl.compiler import operations
 from mdpdsl.compiler.lists import Lists
 from mdpdsl.compiler.nodes import Node, given
 from mdpdsl.compiler.values import Array, Problem
-from mdpdsl.diagnostics import Span
-from mdpdsl.labels import Variable
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
+from mdpdsl.model.labels import Variable
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import DIRECTIONS, Domain, Expr, Local, Program
 

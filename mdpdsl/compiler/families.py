@@ -20,7 +20,7 @@ from mdpdsl.compiler.process import Goals, Process
 from mdpdsl.compiler.statements import Body
 from mdpdsl.compiler.tables import Table
 from mdpdsl.compiler.values import MOST_LANES, Array, Oversize
-from mdpdsl.labels import ActionSchema
+from mdpdsl.model.labels import ActionSchema
 from mdpdsl.syntax.program import Expr, Rows
 
 
@@ -241,7 +241,7 @@ class Family:
                 excused[owner[is_flawed]] = True
                 sizes[is_flawed] = 0
             most = sizes.max() if lanes is states else np.bincount(owner, sizes).max()
-            self._reserve(most, sizes.sum(), states)
+            self._reserve(int(most), sizes.sum(), states)
             sizes = sizes.astype(np.intp)
             values = (low - (sizes.cumsum() - sizes)).repeat(sizes) + np.arange(sizes.sum())
             inputs = {

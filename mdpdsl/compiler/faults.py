@@ -9,8 +9,8 @@ from mdpdsl.compiler.frames import Frame, Tape
 from mdpdsl.compiler.lanes import POSITION, Lanes
 from mdpdsl.compiler.nodes import Node
 from mdpdsl.compiler.values import Array, Flaw, Flaws, Problem, common_shape, with_axes
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span
-from mdpdsl.labels import StateSchema
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.model.labels import StateSchema
 from mdpdsl.syntax.faults import shown
 
 _MOST_ROWS = 20  # of one table, reported for one kind of fault

@@ -34,7 +34,7 @@ class Frame:
         self.flaws: dict[Node, Flaws] = {}
         self.divisible = divisible
 
-    def run(self, tape: Tape) -> "Frame":
+    def run(self, tape: Tape) -> Frame:
         data, flaws = self.data, self.flaws
         data.update(tape.constants)
         for node, spent in tape.steps:

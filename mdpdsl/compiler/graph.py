@@ -9,7 +9,7 @@ import numpy as np
 from mdpdsl.compiler import operations
 from mdpdsl.compiler.nodes import Bound, Kind, Node, Operation, constant, given
 from mdpdsl.compiler.values import Array, Data, Flawed, Problem, Ragged
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 
 _COMPARISONS = {
     "==": np.equal,

@@ -30,7 +30,7 @@ class Interval(NamedTuple):
 
     low: float
     high: float
-    lengths: tuple["Interval", ...] = ()  # of a list, of its elements, and so on
+    lengths: tuple[Interval, ...] = ()  # of a list, of its elements, and so on
 
 
 class Ranges(NamedTuple):

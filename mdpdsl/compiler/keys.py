@@ -9,7 +9,7 @@ import numpy as np
 from mdpdsl.compiler.arithmetic import Arithmetic
 from mdpdsl.compiler.nodes import Node, dtype_for
 from mdpdsl.compiler.values import Array
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 
 NOWHERE = Span(1, 1, 1, 1)  # for arithmetic that cannot fail
 _WORD = 2**62

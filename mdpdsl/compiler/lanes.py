@@ -42,7 +42,7 @@ class Lanes(NamedTuple):
         rows.T[...] = array
         return rows.ravel()
 
-    def take(self, rows: Array) -> "Lanes":
+    def take(self, rows: Array) -> Lanes:
         column = rows // self.height if self.height > 1 else rows
         inputs = {}
         for node, array in self.inputs.items():
@@ -52,7 +52,7 @@ class Lanes(NamedTuple):
                 inputs[node] = array.take(column) if array.ndim else array
         return Lanes(inputs, 1, len(rows), self.name_action)
 
-    def columns(self, part: slice) -> "Lanes":
+    def columns(self, part: slice) -> Lanes:
         inputs = {
             node: each[part] if each.ndim == 1 else each for node, each in self.inputs.items()
         }
@@ -61,7 +61,7 @@ class Lanes(NamedTuple):
     def frame(self) -> Frame:
         return Frame(self.inputs, divisible=self.size > 1)
 
-    def evaluate(self, tape: Tape, check: Callable[[Frame, "Lanes"], object]) -> list[Array]:
+    def evaluate(self, tape: Tape, check: Callable[[Frame, Lanes], object]) -> list[Array]:
         """The roots of a tape without draws, in a shape that `flat` takes. `check` sees flaws."""
         try:
             frame = self.frame().run(tape)

@@ -27,8 +27,8 @@ from mdpdsl.compiler.values import (
     rearranged,
     rearranged_flaws,
 )
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 
 _BAD_INDEX = Problem(
     "bad-index",

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats
 from mdpdsl.compiler.expressions import Context, Scope
 from mdpdsl.compiler.faults import FaultLog, spelt
 from mdpdsl.compiler.frames import Frame, Tape
@@ -14,10 +13,11 @@ from mdpdsl.compiler.keys import Packing
 from mdpdsl.compiler.lanes import POSITION, Lanes
 from mdpdsl.compiler.nodes import Node
 from mdpdsl.compiler.values import BLOCK_LANES, Array, Data, Ragged
-from mdpdsl.diagnostics import Diagnostic, ModelError, fault
-from mdpdsl.ir import Objective
-from mdpdsl.labels import StateSchema, Variable
-from mdpdsl.limits import Limits
+from mdpdsl.core.arrays import Flags, Floats
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, fault
+from mdpdsl.core.limits import Limits
+from mdpdsl.model.labels import StateSchema, Variable
+from mdpdsl.model.objective import Objective
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Expr, Program, StateVariable
 

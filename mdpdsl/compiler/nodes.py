@@ -19,11 +19,11 @@ SMALLEST, LARGEST = -(2**63), 2**63 - 1
 _serial_numbers = count()
 
 
-def constant(node: "Node") -> Data:
+def constant(node: Node) -> Data:
     return node.value
 
 
-def given(node: "Node") -> Data:
+def given(node: Node) -> Data:
     """The operation of an input: a variable, an argument, the step, a loop's counter or a draw."""
     raise LookupError(f"the input {node.value} has no value")
 
@@ -43,7 +43,7 @@ class Node:
     def __init__(
         self,
         op: Operation,
-        args: tuple["Node", ...],
+        args: tuple[Node, ...],
         kind: Kind,
         low: Bound = -inf,
         high: Bound = inf,
@@ -74,7 +74,7 @@ class Node:
         return self.op is constant
 
     @property
-    def cancelling(self) -> "Node":
+    def cancelling(self) -> Node:
         return self.twin or self
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.compiler.nodes import LARGEST, SMALLEST, Node
 from mdpdsl.compiler.values import Array, Data, Flaw, Flawed, Ragged, common_shape, filled
-from mdpdsl.ir import CANCELLATION
+from mdpdsl.model.sparse import CANCELLATION
 
 _WORTH_TRICKS = 2048  # lanes from which three quick passes beat one slow one
 

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, owners
 from mdpdsl.compiler.distributions import Drawer
 from mdpdsl.compiler.dynamics import Rules
 from mdpdsl.compiler.expressions import Scope
@@ -15,7 +14,9 @@ from mdpdsl.compiler.lanes import POSITION, Lanes
 from mdpdsl.compiler.model import Columns
 from mdpdsl.compiler.process import Goals, Process, Spread
 from mdpdsl.compiler.values import Array, Flaw, Problem
-from mdpdsl.ir import Dynamics, Policy
+from mdpdsl.core.arrays import Floats, owners
+from mdpdsl.model.mdp import Policy
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Distribution, Expr, NamedPolicy
 

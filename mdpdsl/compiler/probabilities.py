@@ -11,7 +11,7 @@ import numpy as np
 
 from mdpdsl.compiler.operations import round_half_up
 from mdpdsl.compiler.values import Array
-from mdpdsl.ir import CANCELLATION
+from mdpdsl.model.sparse import CANCELLATION
 
 TAIL = 1e-15  # an unbounded distribution ends where less than this remains
 _UNDERFLOW = 39.0  # standard deviations at which a bell curve is below the least double

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import gather_runs, starts_of
 from mdpdsl.compiler.arithmetic import Arithmetic
 from mdpdsl.compiler.chains import Chain, Factor, Job
 from mdpdsl.compiler.faults import FaultLog
@@ -27,8 +26,9 @@ from mdpdsl.compiler.values import (
     flawed_lanes,
     with_axes,
 )
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.arrays import gather_runs, starts_of
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 
 
 class Spread(NamedTuple):
@@ -40,7 +40,7 @@ class Spread(NamedTuple):
     expectations: list[Expectation]
     work: int  # lanes that it took
 
-    def take(self, rows: Array) -> "Spread":
+    def take(self, rows: Array) -> Spread:
         _, places = gather_runs(starts_of(self.counts), rows)
         expectations = [Expectation(mean[rows], size[rows]) for mean, size in self.expectations]
         words = [word.take(places, axis=0) for word in self.words]

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Indices
 from mdpdsl.compiler.assembly import Store
 from mdpdsl.compiler.dynamics import Expander, Rules
 from mdpdsl.compiler.faults import FaultLog, SilentLog
@@ -18,10 +17,11 @@ from mdpdsl.compiler.keys import Numbering, Packing
 from mdpdsl.compiler.model import Columns
 from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import Array
-from mdpdsl.diagnostics import ModelError
-from mdpdsl.ir import Dynamics
-from mdpdsl.kernels import kernel
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import Flags, Indices
+from mdpdsl.core.diagnostics import ModelError
+from mdpdsl.core.kernels import kernel
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.sparse import Dynamics
 
 _LEVEL_COST = 2000  # states that could be expanded in the time that one more level takes
 _PATIENCE = 24  # narrow levels before a leap

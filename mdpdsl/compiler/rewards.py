@@ -15,7 +15,7 @@ from mdpdsl.compiler.arithmetic import Arithmetic
 from mdpdsl.compiler.nodes import Node, ancestry
 from mdpdsl.compiler.statements import Earning
 from mdpdsl.compiler.values import Array
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 
 _MOST_TERMS = 64  # of one statement
 _EXACT_DIFFERENCE = 2**24  # integers past this are subtracted before they are averaged

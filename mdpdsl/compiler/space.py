@@ -10,8 +10,8 @@ from mdpdsl.compiler.keys import Buffer, Packing
 from mdpdsl.compiler.lanes import POSITION
 from mdpdsl.compiler.model import Columns, Model
 from mdpdsl.compiler.values import BLOCK_LANES, Array
-from mdpdsl.diagnostics import Span, fault
-from mdpdsl.progress import report_progress
+from mdpdsl.core.diagnostics import Span, fault
+from mdpdsl.core.progress import report_progress
 
 Box = Sequence[tuple[int, int]]  # the least and the greatest stored value of each variable
 

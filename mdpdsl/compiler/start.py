@@ -5,7 +5,6 @@ from functools import reduce
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
 from mdpdsl.compiler.expressions import Scope
 from mdpdsl.compiler.faults import FaultLog
 from mdpdsl.compiler.frames import Tape
@@ -15,7 +14,8 @@ from mdpdsl.compiler.process import Goals, Process
 from mdpdsl.compiler.space import Box, states_in
 from mdpdsl.compiler.statements import Body
 from mdpdsl.compiler.values import Array
-from mdpdsl.diagnostics import fault
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.syntax.program import Expr, StartBlock
 
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}

@@ -11,7 +11,7 @@ from mdpdsl.compiler.faults import spelt
 from mdpdsl.compiler.model import Model
 from mdpdsl.compiler.nodes import Node
 from mdpdsl.compiler.values import Problem
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Assign, Distribution, If, Local, Move, Reward, Statement
 

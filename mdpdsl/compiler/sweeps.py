@@ -9,7 +9,7 @@ import numpy as np
 from mdpdsl.compiler.dynamics import Block, Expander
 from mdpdsl.compiler.lanes import Lanes
 from mdpdsl.compiler.values import BLOCK_LANES, Array, Oversize
-from mdpdsl.kernels import core_count, in_parallel
+from mdpdsl.core.parallel import core_count, in_parallel
 
 _FIRST_BLOCK = 1024  # states
 _BLOCKS_PER_THREAD = 4  # between two looks at the results

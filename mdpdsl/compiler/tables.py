@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import owners
 from mdpdsl.compiler.draws import BAD_CHANCE, BAD_SUM
 from mdpdsl.compiler.graph import constant_list
 from mdpdsl.compiler.nodes import Node
 from mdpdsl.compiler.statements import Body, Earning
 from mdpdsl.compiler.values import Array, Ragged
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.arrays import owners
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.program import Expr, Rows
 
 

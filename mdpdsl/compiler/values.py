@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 
 Array = Any  # a numpy array or scalar, of a type that is known only once a model is read
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mdpdsl.compiler.values import BLOCK_LANES, Array
-from mdpdsl.diagnostics import Diagnostic, Span
-from mdpdsl.ir import Dynamics, Start
-from mdpdsl.labels import Actions
+from mdpdsl.core.diagnostics import Diagnostic, Span
+from mdpdsl.model.labels import Actions
+from mdpdsl.model.mdp import Start
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Program
 

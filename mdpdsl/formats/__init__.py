@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Literal
 
-from mdpdsl.diagnostics import fault
-from mdpdsl.files import decode_text
-from mdpdsl.ir import MDP
-from mdpdsl.limits import DEFAULT_LIMITS, Limits
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.files import decode_text
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
+from mdpdsl.model.mdp import MDP
 
 Format = Literal["mdp", "cassandra", "csv", "npz", "umb"]
 

@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, Integers, gather_runs, owners, starts_of
-from mdpdsl.diagnostics import Diagnostic, fault
+from mdpdsl.core.arrays import Floats, Indices, Integers, gather_runs, owners, starts_of
+from mdpdsl.core.diagnostics import Diagnostic, fault
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats.cleaning import clean_rows
 from mdpdsl.formats.rows import distinct_rows
 from mdpdsl.formats.table import Table, first_faults, refuse, row_fault, sum_fault, warning
-from mdpdsl.ir import CANCELLATION, MDP, Distributions, Dynamics, Objective, Outcomes, Start
-from mdpdsl.limits import Limits
-from mdpdsl.runs import compacted
+from mdpdsl.model.mdp import MDP, Outcomes, Start
+from mdpdsl.model.objective import Objective
+from mdpdsl.model.runs import compacted
+from mdpdsl.model.sparse import CANCELLATION, Distributions, Dynamics
 
 
 def build(table: Table, objective: Objective, name: str | None, limits: Limits) -> MDP:

@@ -9,17 +9,18 @@ from itertools import islice
 import numpy as np
 from lark import Token
 
-from mdpdsl.arrays import Floats
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats import Reading
 from mdpdsl.formats.cassandra_syntax import Statement, parse, span_of, tokens_of
 from mdpdsl.formats.overwrites import ANY, Entries, Entry, Overwrites, overwrite
 from mdpdsl.formats.reading import finish, objective_of
 from mdpdsl.formats.rows import Rows
 from mdpdsl.formats.table import MOST_FAULTS, Place, Table, refuse
-from mdpdsl.ir import MDP, Objective
-from mdpdsl.labels import Actions, States
-from mdpdsl.limits import Limits
+from mdpdsl.model.labels import Actions, States
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Objective
 
 _SLACK = 1e-5  # the format's own
 

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, starts_of
+from mdpdsl.core.arrays import Floats, Indices, starts_of
+from mdpdsl.core.kernels import kernel, kernel_helper, reordering_helper
+from mdpdsl.core.limits import Limits
+from mdpdsl.core.parallel import balanced_parts, in_parallel
 from mdpdsl.formats.rows import Rows, listed_at, row_parts
-from mdpdsl.ir import NO_INDICES, Distributions
-from mdpdsl.kernels import in_parallel, kernel, kernel_helper, reordering_helper
-from mdpdsl.limits import Limits
-from mdpdsl.parts import balanced_parts
-from mdpdsl.runs import measure_row, room_for_moments, runs_pay
+from mdpdsl.model.runs import measure_row, room_for_moments, runs_pay
+from mdpdsl.model.sparse import NO_INDICES, Distributions
 
 _ROUNDING = 4 * 2.0**-52  # a row that is this close to summing to 1 keeps its bits
 _LOW_HALF = np.uint32(2**32 - 1)

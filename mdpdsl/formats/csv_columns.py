@@ -6,8 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
-from mdpdsl.diagnostics import Diagnostic, Span, did_you_mean, fault
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.diagnostics import Diagnostic, Span, did_you_mean, fault
 from mdpdsl.formats.cell_numbers import NotANumber, NumberReader
 from mdpdsl.formats.spreadsheet import (
     SEPARATORS,

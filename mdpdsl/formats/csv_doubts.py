@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from mdpdsl.diagnostics import Span, fault
+from mdpdsl.core.diagnostics import Span, fault
 from mdpdsl.formats.cell_kinds import TRUTHS, cell_at, is_label, is_period, is_value
 from mdpdsl.formats.cell_numbers import readings
 from mdpdsl.formats.spreadsheet import Sheet, heading_key

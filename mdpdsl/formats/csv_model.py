@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Integers, starts_of
-from mdpdsl.diagnostics import Diagnostic, Span, fault
+from mdpdsl.core.arrays import Flags, Floats, Integers, starts_of
+from mdpdsl.core.diagnostics import Diagnostic, Span, fault
 from mdpdsl.formats import Reading
 from mdpdsl.formats.csv_columns import Columns
 from mdpdsl.formats.csv_slips import end_states_without_rows, refuse_stray_twins
 from mdpdsl.formats.reading import finish, objective_of
 from mdpdsl.formats.rows import Rows
 from mdpdsl.formats.table import Place, Table, first_faults, refuse, warning
-from mdpdsl.ir import MDP
-from mdpdsl.labels import Actions, States, StateSchema, Variable
+from mdpdsl.model.labels import Actions, States, StateSchema, Variable
+from mdpdsl.model.mdp import MDP
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from mdpdsl.diagnostics import fault
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.formats import csv_doubts as doubts
 from mdpdsl.formats.cell_kinds import TRUTHS, cell_at, is_heading, is_label, is_period, is_value
 from mdpdsl.formats.cell_numbers import NotANumber, NumberReader

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Integers
-from mdpdsl.diagnostics import Diagnostic
+from mdpdsl.core.arrays import Flags, Integers
+from mdpdsl.core.diagnostics import Diagnostic
 from mdpdsl.formats import Reading
 from mdpdsl.formats.table import Table, first_faults, refuse, warning
 

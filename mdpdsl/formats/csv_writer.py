@@ -5,8 +5,8 @@ import io
 
 import numpy as np
 
-from mdpdsl.arrays import owners
-from mdpdsl.diagnostics import fault
+from mdpdsl.core.arrays import owners
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.formats.csv_slips import have_twins
 from mdpdsl.formats.flat import (
     flattened,
@@ -17,7 +17,7 @@ from mdpdsl.formats.flat import (
     varying_outcomes,
 )
 from mdpdsl.formats.spreadsheet import safe_cell
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 
 
 def write(mdp: MDP, notes: list[str]) -> bytes:

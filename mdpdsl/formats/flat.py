@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import ActionIds, Floats, Indices, Integers, owners, starts_of
-from mdpdsl.ir import MDP, Dynamics, Outcomes
-from mdpdsl.labels import States, StateSchema, Variable
+from mdpdsl.core.arrays import ActionIds, Floats, Indices, Integers, owners, starts_of
+from mdpdsl.model.labels import States, StateSchema, Variable
+from mdpdsl.model.mdp import MDP, Outcomes
+from mdpdsl.model.sparse import Dynamics
 
 MOST_OUTCOMES = 200_000  # past this, only each choice's expected reward is written
 EXPECTED_REWARDS = (

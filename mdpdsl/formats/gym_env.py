@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from mdpdsl.arrays import Flags, Floats, Integers
+from mdpdsl.core.arrays import Flags, Floats, Integers
 from mdpdsl.formats.flat import start_probabilities
-from mdpdsl.ir import MDP, Dynamics
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.sparse import Dynamics
 
 _MOST_REMEMBERED = 2_000_000  # outcomes
 

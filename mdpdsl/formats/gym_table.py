@@ -9,13 +9,13 @@ import gymnasium
 import numpy as np
 from gymnasium import wrappers
 
-from mdpdsl.arrays import owners, starts_of
-from mdpdsl.diagnostics import ModelError, fault
+from mdpdsl.core.arrays import owners, starts_of
+from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats.matrices import numbers, wrong_shape
 from mdpdsl.formats.rows import Rows
 from mdpdsl.formats.table import Table, warning
-from mdpdsl.labels import Actions, States
-from mdpdsl.limits import Limits
+from mdpdsl.model.labels import Actions, States
 
 Step = tuple[int, float, bool]  # the next state, the reward, and whether the episode ends
 
@@ -88,7 +88,7 @@ def _table(env: Any, states: range, actions: range) -> Table:
                     (float(chance), states.index(int(target)), float(reward), bool(ends))
                     for chance, target, reward, ends in env.P[state][action]
                 ]
-            except (LookupError, TypeError, ValueError, OverflowError):
+            except LookupError, TypeError, ValueError, OverflowError:
                 wanted = "a list of (probability, next state, reward, terminated)"
                 raise fault("bad-array", f"`P[{state}][{action}]` is not {wanted}") from None
             lengths.append(len(outcomes))

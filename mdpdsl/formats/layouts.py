@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
-from mdpdsl.diagnostics import did_you_mean, fault
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.diagnostics import did_you_mean, fault
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats.matrices import (
     as_matrix,
     entries_at,
@@ -22,8 +23,7 @@ from mdpdsl.formats.matrices import (
 from mdpdsl.formats.places import Places, name_of
 from mdpdsl.formats.rows import Rows
 from mdpdsl.formats.table import Table
-from mdpdsl.labels import Actions, States
-from mdpdsl.limits import Limits
+from mdpdsl.model.labels import Actions, States
 
 Layout = Literal["toolbox", "product", "pairs"]
 

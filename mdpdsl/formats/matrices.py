@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Integers, owners, starts_of
-from mdpdsl.diagnostics import ModelError, fault
+from mdpdsl.core.arrays import Floats, Integers, owners, starts_of
+from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.core.kernels import NEVER_INTERPRETED
 from mdpdsl.formats.rows import Rows
-from mdpdsl.kernels import NEVER_INTERPRETED
 
 _MOST_ENTRIES = 2**32 - 1
 
@@ -22,7 +22,7 @@ class Csr(NamedTuple):
     shape: tuple[int, ...]
     ndim: int = 2
 
-    def tocsr(self) -> "Csr":
+    def tocsr(self) -> Csr:
         return self
 
 
@@ -47,7 +47,7 @@ def numbers(value: Any, name: str) -> Floats:
         if array.dtype.kind in "biufO":
             with np.errstate(all="ignore"):
                 return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise fault("bad-array", f"`{name}` must be a rectangular array of real numbers")
 

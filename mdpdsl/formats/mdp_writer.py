@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import Floats, owners
+from mdpdsl.core.arrays import Floats, owners
 from mdpdsl.formats.flat import (
     flattened,
     number_texts,
@@ -15,7 +15,7 @@ from mdpdsl.formats.flat import (
     terminal_worth,
     varying_outcomes,
 )
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 from mdpdsl.syntax import spell
 
 Texts = NDArray[np.object_]

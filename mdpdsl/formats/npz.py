@@ -13,16 +13,16 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.diagnostics import did_you_mean, fault
+from mdpdsl.core.diagnostics import did_you_mean, fault
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats import Reading
 from mdpdsl.formats.layouts import Arrays, table_of
 from mdpdsl.formats.matrices import Csr, numbers, positions, wrong_shape
 from mdpdsl.formats.reading import finish, objective_of
 from mdpdsl.formats.table import Table, warning
 from mdpdsl.formats.variables import Column, states_of
-from mdpdsl.ir import MDP
-from mdpdsl.labels import States
-from mdpdsl.limits import Limits
+from mdpdsl.model.labels import States
+from mdpdsl.model.mdp import MDP
 
 Named = dict[str, NDArray[Any]]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.arrays import owners
+from mdpdsl.core.arrays import owners
 from mdpdsl.formats.flat import (
     own_final_values,
     start_probabilities,
@@ -14,7 +14,7 @@ from mdpdsl.formats.flat import (
 )
 from mdpdsl.formats.npz import VARIABLE_PREFIX
 from mdpdsl.formats.variables import is_numbered
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 
 
 def write(mdp: MDP, notes: list[str], has_objective: bool) -> bytes:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Integers
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.arrays import Floats, Integers
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 
 ANY = -1
 

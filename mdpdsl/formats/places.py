@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Integers
-from mdpdsl.diagnostics import fault
+from mdpdsl.core.arrays import Floats, Integers
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.formats.matrices import numbers, positions, wrong_shape
-from mdpdsl.labels import States
+from mdpdsl.model.labels import States
 
 
 def name_of(given: Any) -> str:
@@ -80,7 +80,7 @@ class Places:
         if flags.ndim != 1:
             return False
         if flags.dtype.kind not in "iuf" or len(flags) != count or not np.isin(flags, (0, 1)).all():
-            return flags.dtype == np.bool_
+            return bool(flags.dtype == np.bool_)
         if count == 2 and flags[0] != flags[1]:
             message = "`terminal` may list both states, or be a mask"
             raise fault("bad-array", message, hint="write a mask with True and False")

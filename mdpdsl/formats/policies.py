@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Integers, owners
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
-from mdpdsl.files import decode_text
+from mdpdsl.core.arrays import Floats, Integers, owners
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
+from mdpdsl.core.files import decode_text
 from mdpdsl.formats.places import name_of
 from mdpdsl.formats.policy_table import TABLE_KEY, Entry, read_table, stages_of_table
 from mdpdsl.formats.table import first_faults, refuse, sum_fault
-from mdpdsl.ir import MDP, Dynamics, Policy
+from mdpdsl.model.mdp import MDP, Policy
+from mdpdsl.model.sparse import Dynamics
 
 _SLACK = 1e-6 * (1 + 1e-9)
 
@@ -74,7 +75,7 @@ def policy_from_mapping(mdp: MDP, mapping: Mapping[Any, Any], name: str) -> Poli
 
 
 def _stages(
-    mdp: MDP, mapping: Mapping[Any, Any], names: "_Names"
+    mdp: MDP, mapping: Mapping[Any, Any], names: _Names
 ) -> tuple[Sequence[Iterable[Entry]], bool]:
     """The entries of each step or of all steps, and whether it is the former."""
     # A state may well be called `policy`, but then all the other keys are states too.

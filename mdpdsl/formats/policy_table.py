@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mdpdsl.diagnostics import ModelError, Span, fault
+from mdpdsl.core.diagnostics import ModelError, Span, fault
 from mdpdsl.formats.cell_numbers import NotANumber, NumberReader
 from mdpdsl.formats.spreadsheet import Sheet, cell_text, heading_key
-from mdpdsl.labels import StateSchema, Variable
+from mdpdsl.model.labels import StateSchema, Variable
 
 TABLE_KEY = "policy_table"
 
@@ -120,7 +120,7 @@ def _columns(header: list[str], schema: StateSchema) -> tuple[list[int], dict[st
 def _label(cells: list[str], schema: StateSchema) -> str:
     if len(cells) < len(schema.variables):
         return cells[0]
-    values = list(map(_plain, schema.variables, cells))
+    values = list(map(_plain, schema.variables, cells, strict=False))
     if len(values) == 1 and (schema.bare or not schema.variables[0].symbols):
         return values[0]
     pairs = zip(schema.variables, values, strict=True)

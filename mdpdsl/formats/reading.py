@@ -3,11 +3,12 @@
 import math
 from numbers import Integral, Real
 
-from mdpdsl.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.formats import Reading
 from mdpdsl.formats.build import build
 from mdpdsl.formats.table import Table
-from mdpdsl.ir import MDP, Criterion, Objective
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Criterion, Objective
 
 NO_OBJECTIVE = "no-objective"
 
@@ -47,7 +48,7 @@ def terminal_values(reading: Reading) -> dict[str, float]:
     for label, given in reading.terminal.items():
         try:
             value = float(given)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             value = math.nan
         if not math.isfinite(value):
             raise _bad_option(f"terminal `{label}` must be worth a number, not {given!r:.40}")

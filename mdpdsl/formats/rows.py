@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import Floats, Indices, Integers, starts_of
-from mdpdsl.kernels import core_count, in_parallel, kernel, kernel_helper
+from mdpdsl.core.arrays import Floats, Indices, Integers, starts_of
+from mdpdsl.core.kernels import kernel, kernel_helper
+from mdpdsl.core.parallel import core_count, in_parallel
 
 Words = NDArray[np.uint64]
 
@@ -30,7 +31,7 @@ class Rows(NamedTuple):
     probability: Floats
 
     @classmethod
-    def of(cls, start: Integers, successor: Integers, probability: Floats) -> "Rows":
+    def of(cls, start: Integers, successor: Integers, probability: Floats) -> Rows:
         """Read-only views in few types, so that numba compiles few versions of each kernel."""
         if successor.dtype not in (np.int32, np.uint32, np.uint64):
             successor = successor.astype(np.int64, copy=False)

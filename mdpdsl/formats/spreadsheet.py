@@ -10,8 +10,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from mdpdsl.diagnostics import Span, fault
-from mdpdsl.files import decode_text
+from mdpdsl.core.diagnostics import Span, fault
+from mdpdsl.core.files import decode_text
+lazy from mdpdsl.formats.csv_numbers import numbers_of
 
 SEPARATORS = ("\t", ";", ",", "|")
 
@@ -36,8 +37,6 @@ def _needs_mark(text: str) -> bool:
 
 def read_numbers(text: str | bytes) -> list[Any]:
     """A table of numbers as a list of rows, or as a flat list if it is one row or one column."""
-    from mdpdsl.formats.csv_numbers import numbers_of
-
     return numbers_of(decode_text(text))
 
 
@@ -56,7 +55,7 @@ class Sheet:
     lines: list[int]
 
     @classmethod
-    def split(cls, text: str, separator: str) -> "Sheet":
+    def split(cls, text: str, separator: str) -> Sheet:
         rows, lines = [], []
         for line, row in records(text, separator):
             rows.append(list(map(sys.intern, row)))  # most cells of a large table are repeats
@@ -64,7 +63,7 @@ class Sheet:
         return cls(text, separator, rows, lines)
 
     @classmethod
-    def from_header(cls, text: str, is_header: Callable[[list[str]], bool]) -> "Sheet | None":
+    def from_header(cls, text: str, is_header: Callable[[list[str]], bool]) -> Sheet | None:
         """The table from its header on, split by the separator that reveals the header."""
         head = first_lines(text)
         for number, line in enumerate(head):

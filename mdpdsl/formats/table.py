@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Integers
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.core.arrays import Flags, Floats, Integers
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
 from mdpdsl.formats.rows import Rows
-from mdpdsl.labels import Actions, States
+from mdpdsl.model.labels import Actions, States
 
 MOST_FAULTS = 10
 

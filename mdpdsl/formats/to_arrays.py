@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix, identity, vstack
 
-from mdpdsl.arrays import owners
+from mdpdsl.core.arrays import owners
 from mdpdsl.formats.flat import Flat, flattened, unrolled, with_exits, with_sink
 from mdpdsl.formats.layouts import check_layout
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 
 
 def arrays_of(mdp: MDP, layout: str, sparse: bool, notes: list[str]) -> tuple[Any, ...]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Integers, owners
+from mdpdsl.core.arrays import Flags, Floats, Integers, owners
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats import Reading
 from mdpdsl.formats.build import build
 from mdpdsl.formats.matrices import positions, run_starts
@@ -27,9 +28,8 @@ from mdpdsl.formats.umb_index import (
 )
 from mdpdsl.formats.umb_values import TOOL, VALUATIONS, flags, reals, states_with, texts
 from mdpdsl.formats.variables import is_numbered
-from mdpdsl.ir import MDP
-from mdpdsl.labels import Actions, States
-from mdpdsl.limits import Limits
+from mdpdsl.model.labels import Actions, States
+from mdpdsl.model.mdp import MDP
 
 Files = Mapping[str, Bytes]
 

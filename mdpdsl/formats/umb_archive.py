@@ -7,16 +7,15 @@ import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from mdpdsl.diagnostics import ModelError, fault
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.core.limits import Limits
 
-T = TypeVar("T")
 Bytes = NDArray[np.uint8]
 
 _CHUNK = 2**20
@@ -28,7 +27,7 @@ def damaged(why: str) -> ModelError:
     return fault("bad-archive", f"this is not a valid UMB file: {why}")
 
 
-def member(parent: Any, key: str, kind: type[T], default: T | None = None) -> T:
+def member[T](parent: Any, key: str, kind: type[T], default: T | None = None) -> T:
     """A member of an object in the index. Without a default, it must be there."""
     value = parent.get(key, default) if isinstance(parent, dict) else None
     if type(value) is not kind:
@@ -116,7 +115,7 @@ def _faults() -> Iterator[None]:
         raise damaged(f"{_INDEX} is not JSON at line {error.lineno}") from None
     except EOFError:
         raise damaged("it is cut short") from None
-    except (tarfile.TarError, zlib.error, lzma.LZMAError, OSError, ValueError, IndexError):
+    except tarfile.TarError, zlib.error, lzma.LZMAError, OSError, ValueError, IndexError:
         raise damaged("it is damaged, or no tar file") from None
     except RecursionError:
         raise damaged("its list of files is damaged") from None

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mdpdsl.diagnostics import did_you_mean, fault
+from mdpdsl.core.diagnostics import did_you_mean, fault
 from mdpdsl.formats import Reading
 from mdpdsl.formats.umb_archive import damaged, member
 from mdpdsl.formats.umb_values import VALUATIONS, fields_of, real_size, set_size, text_sizes

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import Flags, Floats, Integers, starts_of
-from mdpdsl.diagnostics import fault
+from mdpdsl.core.arrays import Flags, Floats, Integers, starts_of
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.formats.matrices import run_starts
 from mdpdsl.formats.umb_archive import Bytes, damaged, member
 from mdpdsl.formats.variables import Column, states_of
-from mdpdsl.labels import States
+from mdpdsl.model.labels import States
 
 TOOL = "mdpdsl"
 VALUATIONS = "valuations/states"

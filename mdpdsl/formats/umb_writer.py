@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import owners
+from mdpdsl.core.arrays import owners
 from mdpdsl.formats.flat import (
     EXPECTED_REWARDS,
     Flat,
@@ -37,7 +37,7 @@ from mdpdsl.formats.umb_values import (
     packed_texts,
 )
 from mdpdsl.formats.variables import is_numbered
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 
 
 class _Contents:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Integers
-from mdpdsl.labels import States, StateSchema, Variable
+from mdpdsl.core.arrays import Flags, Integers
+from mdpdsl.model.labels import States, StateSchema, Variable
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -4,9 +4,9 @@ import os
 from importlib import import_module
 from typing import NamedTuple
 
-from mdpdsl.diagnostics import Diagnostic, OptionError
+from mdpdsl.core.diagnostics import Diagnostic, OptionError
 from mdpdsl.formats.flat import EXPECTED_REWARDS, unrolled
-from mdpdsl.ir import MDP
+from mdpdsl.model.mdp import MDP
 
 SUFFIXES = (".mdp", ".csv", ".npz", ".umb")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from mdpdsl.diagnostics import fault
+from mdpdsl.core.diagnostics import fault
 
 
 class Report(ABC):

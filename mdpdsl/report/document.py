@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.ir import MDP
-from mdpdsl.labels import States
+from mdpdsl.model.labels import States
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import (
     Frame,
     Layout,
@@ -42,7 +42,7 @@ def frame_members(mdp: MDP, frame: Frame, layout: Layout) -> dict[str, Any]:
             numbers[choice] = None
         actions = by_state(mdp.actions.labels_of(dynamics.action), dynamics.choice_start)
         values = by_state(numbers, dynamics.choice_start)
-        lists["q"] = list(map(dict, map(zip, actions, values)))
+        lists["q"] = list(map(dict, map(zip, actions, values, strict=False)))
     if frame.ties is not None:
         lists["ties"] = list(tied_labels(mdp, dynamics, frame.ties))
     if layout == "columns":

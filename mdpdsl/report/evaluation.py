@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
-from mdpdsl.ir import Policy
+from mdpdsl.core.arrays import Floats
+from mdpdsl.model.mdp import Policy
 from mdpdsl.report.base import json_number
 from mdpdsl.report.frames import Extra, Frame, Layout
 from mdpdsl.report.picture import grid_text

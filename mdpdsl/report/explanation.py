@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure
 
 from mdpdsl.analysis.backup import Backup
 from mdpdsl.analysis.occupancy import Occupancy
 from mdpdsl.analysis.rules import wording
 from mdpdsl.analysis.rules.search import Rules
-from mdpdsl.arrays import Floats
-from mdpdsl.files import FilePath
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.files import FilePath
 from mdpdsl.report.backup import backup_csv, backup_dict, backup_text
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.occupancy import (
@@ -31,9 +33,7 @@ from mdpdsl.report.text import (
     printable,
 )
 from mdpdsl.solvers.answer import Answer
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from mdpdsl.report import plots
 
 _MOST_SYMBOLS_SHOWN = 8
 
@@ -83,10 +83,8 @@ class Explanation(Report):
             return steps[0]
         return {"policy": steps[0], "stages": [{"policy": each} for each in steps]}
 
-    def plot(self, file: FilePath | None = None) -> "Figure":
+    def plot(self, file: FilePath | None = None) -> Figure:
         """The optimal values and policy, saved to `file` if one is given."""
-        from mdpdsl.report import plots
-
         return saved(plots.plot_answer(self.answer), file)
 
     def to_dict(self) -> dict[str, Any]:

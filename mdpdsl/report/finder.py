@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.labels import Plain, States
+from mdpdsl.model.labels import Plain, States
 
 State = Plain | Mapping[str, Plain]
 

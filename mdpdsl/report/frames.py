@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import Flags, Floats
-from mdpdsl.ir import MDP, Dynamics
+from mdpdsl.core.arrays import Flags, Floats
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.report.base import json_number
 
 Extra = Literal["q", "ties", "snapshots", "sweeps", "trace"]

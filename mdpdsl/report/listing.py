@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
+lazy from html import escape
 
 import numpy as np
 
-from mdpdsl.arrays import NO_ACTION, ActionIds, Integers
-from mdpdsl.ir import MDP
-from mdpdsl.labels import Variable
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Integers
+from mdpdsl.model.labels import Variable
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import HEADINGS, Frame, holds_actions
 from mdpdsl.report.picture import grid_text
 from mdpdsl.report.text import (
@@ -45,8 +46,6 @@ class Listing(NamedTuple):
         return shortened_table(header, self._cells(rows), align, self.length)
 
     def to_html(self, rows: int) -> str:
-        from html import escape
-
         def row(tag: str, cells: Sequence[str]) -> str:
             return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
@@ -65,7 +64,7 @@ def state_listing(mdp: MDP, columns: Sequence[Column]) -> Listing:
         align = "<" if variable.symbols or variable.is_bool else ">"
         return Column(variable.name, align, lambda state: variable.text(int(stored[state])))
 
-    variables = map(column, mdp.states.schema.variables, mdp.states.columns)
+    variables = map(column, mdp.states.schema.variables, mdp.states.columns, strict=False)
     return Listing([*variables, *columns], len(mdp.states))
 
 
@@ -132,7 +131,7 @@ def snapshots_text(mdp: MDP, snapshots: Sequence[Snapshot], rows: int | None) ->
     pictures = [grid_text(mdp, each.values, each.policy, write, rows) for each in kept]
     if all(pictures):
         titles = (f"After {_title(each)}" + f" ({each.kind})" * bool(each.kind) for each in kept)
-        return paragraphs(*map("{}:\n{}".format, titles, pictures), rest)
+        return paragraphs(*map("{}:\n{}".format, titles, pictures, strict=False), rest)
 
     def columns(each: Snapshot) -> tuple[Column, Column]:
         values = Column(_title(each), ">", lambda state: write(each.values[state]))

@@ -7,8 +7,8 @@ import numpy as np
 
 from mdpdsl.analysis.occupancy import Occupancy
 from mdpdsl.analysis.rules.decisions import is_ordered
-from mdpdsl.arrays import Floats
-from mdpdsl.ir import MDP
+from mdpdsl.core.arrays import Floats
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import json_number
 from mdpdsl.report.text import counted, paragraphs, printable, table
 

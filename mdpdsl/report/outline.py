@@ -4,8 +4,8 @@ from typing import Any
 
 import orjson
 
-from mdpdsl.ir import MDP
-from mdpdsl.labels import Variable
+from mdpdsl.model.labels import Variable
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import Report
 from mdpdsl.report.text import GAP, model_line, table
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import NO_ACTION, ActionIds, Floats, Integers
-from mdpdsl.ir import MDP
-from mdpdsl.labels import StateSchema
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Floats, Integers
+from mdpdsl.model.labels import StateSchema
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.text import left_out, paragraphs, table
 
 _ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}

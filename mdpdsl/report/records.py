@@ -4,16 +4,16 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
+lazy from matplotlib.figure import Figure
 
-from mdpdsl.files import FilePath
-from mdpdsl.ir import MDP
+from mdpdsl.core.files import FilePath
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import json_number
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from mdpdsl.formats.spreadsheet import safe_cell
+lazy from mdpdsl.report import plots
 
 
 def heading_members(mdp: MDP) -> dict[str, Any]:
@@ -31,7 +31,6 @@ def value_text(value: Any) -> str:
 
 def records_csv(header: Sequence[str], records: Iterable[Sequence[Any]]) -> str:
     """A table in which None is an empty cell, and text stays text in a spreadsheet."""
-    from mdpdsl.formats.spreadsheet import safe_cell
 
     def cell(value: Any) -> Any:
         if isinstance(value, float):
@@ -43,9 +42,7 @@ def records_csv(header: Sequence[str], records: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
-def saved(figure: "Figure", file: FilePath | None) -> "Figure":
-    from mdpdsl.report import plots
-
+def saved(figure: Figure, file: FilePath | None) -> Figure:
     if file is not None:
         plots.save(figure, file)
     return figure

@@ -8,10 +8,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from mdpdsl.arrays import Floats, Integers, owners
+from mdpdsl.core.arrays import Floats, Integers, owners
 from mdpdsl.formats.spreadsheet import safe_cell
-from mdpdsl.ir import MDP
-from mdpdsl.labels import Variable
+from mdpdsl.model.labels import Variable
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import json_number
 from mdpdsl.report.frames import HEADINGS, Frame, holds_actions, spelt, tied_labels
 
@@ -20,7 +20,7 @@ def frames_csv(mdp: MDP, frames: Iterable[Frame]) -> str:
     """A row for each state; with a horizon, for each step and state."""
     variables = mdp.states.schema.variables
     names = [variable.name for variable in variables]
-    states = list(map(_variable_cells, variables, mdp.states.columns))
+    states = list(map(_variable_cells, variables, mdp.states.columns, strict=False))
     actions = np.array([*_escaped(mdp.actions.labels), ""], object)  # NO_ACTION picks the last
     pieces: list[str] = []
     for step, frame in enumerate(frames):

@@ -1,15 +1,16 @@
 """The result of `simulate`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.figure import Figure
 
 from mdpdsl.analysis.estimate import standard_deviation
 from mdpdsl.analysis.simulation import Design, Sample, Trajectory
 from mdpdsl.analysis.starts import Origin
-from mdpdsl.files import FilePath
+from mdpdsl.core.files import FilePath
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.records import heading_members, records_csv, saved
 from mdpdsl.report.text import (
@@ -24,9 +25,7 @@ from mdpdsl.report.text import (
     table,
 )
 from mdpdsl.solvers.answer import Answer, start_value
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from mdpdsl.report import plots
 
 _LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
@@ -62,10 +61,8 @@ class Simulation(Report):
     def converged(self) -> bool:
         return self._worth.converged
 
-    def plot(self, file: FilePath | None = None) -> "Figure":
+    def plot(self, file: FilePath | None = None) -> Figure:
         """A histogram of the returns, saved to `file` if one is given."""
-        from mdpdsl.report import plots
-
         return saved(plots.plot_returns(self), file)
 
     def to_dict(self) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+lazy from matplotlib.figure import Figure
 
 from mdpdsl.analysis.sweep import Run
-from mdpdsl.files import FilePath
-from mdpdsl.ir import MDP
+from mdpdsl.core.files import FilePath
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.frames import json_numbers, spelt
 from mdpdsl.report.records import heading_members, records_csv, saved, value_text
@@ -19,9 +21,7 @@ from mdpdsl.report.text import (
     shortened_table,
     shown_rows,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from mdpdsl.report import plots
 
 _CHANGES_SHOWN = 2
 _FAULTS_SHOWN = 5
@@ -57,10 +57,8 @@ class Sweep(Report):
         """False if any run is faulty or stopped early."""
         return all(run.converged for run in self.runs)
 
-    def plot(self, file: FilePath | None = None) -> "Figure":
+    def plot(self, file: FilePath | None = None) -> Figure:
         """The value against what was varied, saved to `file` if one is given."""
-        from mdpdsl.report import plots
-
         return saved(plots.plot_sweep(self), file)
 
     def to_dict(self) -> dict[str, Any]:

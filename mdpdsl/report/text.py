@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdpdsl.ir import MDP, Objective
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Objective
 
 GAP = "..."
 _MOST_DIGITS = 7

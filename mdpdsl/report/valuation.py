@@ -3,14 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+lazy from html import escape
 
 import orjson
+lazy from matplotlib.figure import Figure
 
-from mdpdsl.arrays import ActionIds, Floats
-from mdpdsl.diagnostics import fault
-from mdpdsl.files import FilePath
-from mdpdsl.ir import Dynamics
+from mdpdsl.core.arrays import ActionIds, Floats
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.files import FilePath
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.report import listing
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.document import frame_members, state_columns
@@ -28,9 +30,8 @@ from mdpdsl.report.text import (
 from mdpdsl.solvers import lookahead
 from mdpdsl.solvers.answer import Answer, Snapshot, TraceRow
 from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from mdpdsl.report import plots
+lazy from mdpdsl.report.sheet import frames_csv
 
 
 class Stage(NamedTuple):
@@ -113,10 +114,8 @@ class Valuation(Report):
         labels = map(self.mdp.actions.label, dynamics.action[choices].tolist())
         return dict(zip(labels, q[choices].tolist(), strict=True))
 
-    def plot(self, file: FilePath | None = None) -> "Figure":
+    def plot(self, file: FilePath | None = None) -> Figure:
         """A picture that suits the model's shape, saved to `file` if one is given."""
-        from mdpdsl.report import plots
-
         figure = plots.plot_answer(self.answer, self._policy_name)
         if file is not None:
             plots.save(figure, file)
@@ -130,8 +129,6 @@ class Valuation(Report):
         return orjson.dumps(self._document(lambda members: orjson.Fragment(orjson.dumps(members))))
 
     def to_csv(self) -> str:
-        from mdpdsl.report.sheet import frames_csv
-
         if self.snapshots is not None:
             raise fault("no-table", "a CSV cannot hold snapshots", hint="use --format json")
         return frames_csv(self.mdp, self._csv_frames())
@@ -151,8 +148,6 @@ class Valuation(Report):
         )
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         summary, notes = (map(escape, lines) for lines in (self._summary(), self._notes(False)))
         table = self._listing(20).to_html(20)
         return f"<div><p>{'<br>'.join(summary)}</p>{table}<p>{'<br>'.join(notes)}</p></div>"

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import ActionIds, Floats
-from mdpdsl.ir import MDP, Start
+from mdpdsl.core.arrays import ActionIds, Floats
+from mdpdsl.model.mdp import MDP, Start
 
 
 class TraceRow(NamedTuple):

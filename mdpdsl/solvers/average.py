@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, greatest_per_group, largest
+from mdpdsl.core.arrays import Floats, Indices, greatest_per_group, largest
 from mdpdsl.solvers.bellman import EPSILON, Backup, Bellman
 from mdpdsl.solvers.chain import Chain, rewards_of
 from mdpdsl.solvers.gains import Worth, centred_worth, keeping_gain

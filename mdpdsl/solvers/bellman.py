@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import GOLDEN, Flags, Floats, Indices, Integers, largest, owners
-from mdpdsl.diagnostics import fault
-from mdpdsl.ir import LONG_ROW, NO_FLOATS, Dynamics
-from mdpdsl.kernels import in_parallel
-from mdpdsl.parts import WORTH_A_THREAD, balanced_parts
-from mdpdsl.runs import lines_above
+from mdpdsl.core.arrays import GOLDEN, Flags, Floats, Indices, Integers, largest, owners
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.parallel import WORTH_A_THREAD, balanced_parts, in_parallel
+from mdpdsl.model.runs import lines_above
+from mdpdsl.model.sparse import LONG_ROW, NO_FLOATS, Dynamics
 from mdpdsl.solvers import bellman_loops as loops
 
 EPSILON = 2.0**-52

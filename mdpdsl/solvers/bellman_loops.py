@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, Position
-from mdpdsl.ir import Distributions, Dynamics
-from mdpdsl.kernels import kernel, kernel_helper, reordering_helper
-from mdpdsl.runs import moments_of
+from mdpdsl.core.arrays import Flags, Floats, Indices, Position
+from mdpdsl.core.kernels import kernel, kernel_helper, reordering_helper
+from mdpdsl.model.runs import moments_of
+from mdpdsl.model.sparse import Distributions, Dynamics
 
 TIE = 2.0**-44  # Q-values this close, relative to their terms, differ only by rounding
 _ONE, _TWO, _THREE, _FOUR, _MANY = (np.uint64(count) for count in (1, 2, 3, 4, 24))

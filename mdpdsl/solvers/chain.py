@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, owners, starts_of
-from mdpdsl.ir import Dynamics
-from mdpdsl.kernels import kernel
+from mdpdsl.core.arrays import Flags, Floats, Indices, owners, starts_of
+from mdpdsl.core.kernels import kernel
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.bellman_loops import row_mean
 from mdpdsl.solvers.graph import Graph, count_ends
 from mdpdsl.solvers.rows import copy_rows
@@ -20,7 +20,7 @@ class Chain(NamedTuple):
     probability: Floats
 
     @classmethod
-    def of(cls, dynamics: Dynamics, choices: Indices, acting: Flags) -> "Chain":
+    def of(cls, dynamics: Dynamics, choices: Indices, acting: Flags) -> Chain:
         """The chain in which the `acting` states take their `choices`."""
         rows = dynamics.distribution[choices[acting]]
         start, successor, probability = copy_rows(dynamics, rows)[:3]
@@ -40,13 +40,13 @@ class Chain(NamedTuple):
         """The matrix times `values`."""
         return _multiply(self, values)
 
-    def only(self, states: Flags) -> "Chain":
+    def only(self, states: Flags) -> Chain:
         """The chain that ends in every other state."""
         lengths = np.diff(self.start)
         kept = np.repeat(states, lengths)
         return Chain(starts_of(lengths * states), self.successor[kept], self.probability[kept])
 
-    def transposed(self) -> "Chain":
+    def transposed(self) -> Chain:
         return Chain(*_transpose(self))
 
     def dense(self) -> Floats:

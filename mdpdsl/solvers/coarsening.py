@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices
-from mdpdsl.kernels import kernel
+from mdpdsl.core.arrays import Floats, Indices
+from mdpdsl.core.kernels import kernel
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.graph import Graph
 

@@ -5,9 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import solve_banded
+lazy from scipy.sparse import csr_array, eye_array
+lazy from scipy.sparse.linalg import splu
 
-from mdpdsl.arrays import Floats, Indices, owners
-from mdpdsl.kernels import kernel
+from mdpdsl.core.arrays import Floats, Indices, owners
+from mdpdsl.core.kernels import kernel
 from mdpdsl.solvers.chain import Chain
 
 # Takes a right-hand side. Raises `SINGULAR` if rounding has made the matrix so.
@@ -42,8 +45,6 @@ def dense_solver(chain: Chain, discount: float, anchor: Indices | None) -> Solve
 
 
 def banded_solver(chain: Chain, discount: float, band: Band) -> Solver:
-    from scipy.linalg import solve_banded
-
     count, column = chain.state_count, chain.successor.astype(np.int64)
     cells = (band.above + owners(chain.start) - column) * count + column
     diagonals = np.zeros((band.below + band.above + 1, count))
@@ -54,9 +55,6 @@ def banded_solver(chain: Chain, discount: float, band: Band) -> Solver:
 
 def sparse_solver(chain: Chain, discount: float) -> tuple[Solver, bool]:
     """Also whether the factors have stayed about as sparse as the matrix."""
-    from scipy.sparse import csr_array, eye_array
-    from scipy.sparse.linalg import splu
-
     count = chain.state_count
     parts = (chain.probability, chain.successor.astype(np.int32), chain.start.astype(np.int32))
     matrix = eye_array(count) - discount * csr_array(parts, shape=(count, count))

@@ -6,9 +6,10 @@ from time import perf_counter
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, largest
-from mdpdsl.diagnostics import Diagnostic, OptionError, fault
-from mdpdsl.ir import MDP, Criterion
+from mdpdsl.core.arrays import Floats, largest
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Criterion
 from mdpdsl.solvers.algorithms.adaptive import adaptive
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.bellman import NO_NOISE, Bellman, Noise
@@ -16,6 +17,11 @@ from mdpdsl.solvers.linear import DENSE_STATES
 from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE, Monitor, as_shown
 from mdpdsl.solvers.problem import Iterates, Problem
 from mdpdsl.solvers.settings import Algorithm, Settings
+lazy from mdpdsl.solvers.algorithms import long_run
+lazy from mdpdsl.solvers.algorithms.policy_iteration import improve_from_brisk_policy
+lazy from mdpdsl.solvers.average import AverageProblem
+lazy from mdpdsl.solvers.horizon import backward_induction
+lazy from mdpdsl.solvers.total import TotalProblem, total_problem
 
 _BY_SWEEPS: tuple[Algorithm, ...] = (
     "value-iteration",
@@ -38,8 +44,6 @@ def solve(mdp: MDP, settings: Settings, noise: Noise = NO_NOISE) -> Answer:
     """The optimal values and policy. `noise` is rounding that went into `mdp` itself."""
     settings = resolved(mdp, settings)
     if mdp.objective.criterion == "horizon":
-        from mdpdsl.solvers.horizon import backward_induction
-
         discount = mdp.objective.discount
         if mdp.build_step is None:
             return backward_induction(mdp, settings, Bellman(mdp.dynamics, discount))
@@ -103,9 +107,6 @@ def _iterates(mdp: MDP, problem: Problem, settings: Settings) -> Iterates:
 
 
 def _solve_total(mdp: MDP, settings: Settings, noise: Noise) -> Answer:
-    from mdpdsl.solvers.algorithms.policy_iteration import improve_from_brisk_policy
-    from mdpdsl.solvers.total import TotalProblem, total_problem
-
     began = perf_counter()
     problem = total_problem(mdp, noise, by_sweeps=settings.algorithm in _BY_SWEEPS)
     answer = _run(mdp, problem, settings, _iterates(mdp, problem, settings), began)
@@ -131,9 +132,6 @@ def _first_values(mdp: MDP, problem: Problem, settings: Settings) -> Floats:
 
 
 def _solve_average(mdp: MDP, settings: Settings, noise: Noise) -> Answer:
-    from mdpdsl.solvers.algorithms import long_run
-    from mdpdsl.solvers.average import AverageProblem
-
     began = perf_counter()
     problem = AverageProblem(Bellman(mdp.dynamics, 1.0, noise))
     algorithm = {

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from mdpdsl.ir import MDP, Policy
+from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.solvers.answer import Answer, PolicyAnswer
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.dispatch import resolved, solve

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, largest
-from mdpdsl.ir import LONG_ROW, Distributions
-from mdpdsl.kernels import CALL_WORK, in_parallel, kernel, kernel_helper
-from mdpdsl.parts import WORTH_A_THREAD, even_parts
+from mdpdsl.core.arrays import Floats, Indices, largest
+from mdpdsl.core.kernels import CALL_WORK, kernel, kernel_helper
+from mdpdsl.core.parallel import WORTH_A_THREAD, even_parts, in_parallel
+from mdpdsl.model.sparse import LONG_ROW, Distributions
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.bellman_loops import four_run_means, mean_of
 from mdpdsl.solvers.chain import rewards_of

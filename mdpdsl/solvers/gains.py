@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, greatest_per_group, largest
+from mdpdsl.core.arrays import Flags, Floats, Indices, greatest_per_group, largest
 from mdpdsl.solvers.bellman import Backup, Bellman
 from mdpdsl.solvers.bellman_loops import TIE
 from mdpdsl.solvers.chain import Chain, rewards_of

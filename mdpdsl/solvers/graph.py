@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Indices, Integers, owners
-from mdpdsl.kernels import kernel, kernel_helper
+from mdpdsl.core.arrays import Flags, Indices, Integers, owners
+from mdpdsl.core.kernels import kernel, kernel_helper
 
 
 class Graph(NamedTuple):
@@ -16,7 +16,7 @@ class Graph(NamedTuple):
     def node_count(self) -> int:
         return len(self.start) - 1
 
-    def reversed(self, target_count: int | None = None) -> "Graph":
+    def reversed(self, target_count: int | None = None) -> Graph:
         """Every edge turned round. Give `target_count` if the targets are another kind of node."""
         count = self.node_count if target_count is None else target_count
         turned = Graph(np.zeros(count + 1, np.uint32), np.empty(len(self.target), np.uint32))

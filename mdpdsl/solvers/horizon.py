@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import NO_ACTION, ActionIds, Floats, Integers, largest
-from mdpdsl.ir import MDP, Dynamics
-from mdpdsl.kernels import in_parallel, kernel, kernel_helper
-from mdpdsl.parts import even_parts
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Floats, Integers, largest
+from mdpdsl.core.kernels import kernel, kernel_helper
+from mdpdsl.core.parallel import even_parts, in_parallel
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.answer import Answer, Snapshot, Stages, TraceRow
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.bellman_loops import best_choice, expect_rows, first_tie

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats
-from mdpdsl.kernels import kernel, kernel_helper
+from mdpdsl.core.arrays import Floats
+from mdpdsl.core.kernels import kernel, kernel_helper
 
 _KEPT_NUMBERS = 40_000_000
 

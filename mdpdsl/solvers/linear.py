@@ -12,8 +12,8 @@ from typing import Literal
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, largest
-from mdpdsl.kernels import CALL_WORK
+from mdpdsl.core.arrays import Floats, Indices, largest
+from mdpdsl.core.kernels import CALL_WORK
 from mdpdsl.solvers.bellman import EPSILON
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.coarsening import Level, finest_level

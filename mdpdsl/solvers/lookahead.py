@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mdpdsl.arrays import ActionIds, Flags, Floats, greatest_per_group, largest
-from mdpdsl.ir import MDP
+from mdpdsl.core.arrays import ActionIds, Flags, Floats, greatest_per_group, largest
+from mdpdsl.model.mdp import MDP
 from mdpdsl.solvers.answer import Answer, Snapshot
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.gains import gain_margin

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, largest, owners, starts_of
-from mdpdsl.ir import CANCELLATION, Dynamics, successor_of
-from mdpdsl.kernels import kernel
-from mdpdsl.runs import compacted
+from mdpdsl.core.arrays import Floats, Indices, largest, owners, starts_of
+from mdpdsl.core.kernels import kernel
+from mdpdsl.model.runs import compacted
+from mdpdsl.model.sparse import CANCELLATION, Dynamics, successor_of
 from mdpdsl.solvers.bellman import EPSILON, NO_NOISE, Noise
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.reduction import restricted

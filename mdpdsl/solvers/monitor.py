@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, largest
-from mdpdsl.ir import MDP
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import Floats, largest
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.mdp import MDP
 from mdpdsl.solvers.answer import Answer, Snapshot, TraceRow, start_value
 from mdpdsl.solvers.problem import Estimate, Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices
-from mdpdsl.kernels import kernel
+from mdpdsl.core.arrays import Floats, Indices
+from mdpdsl.core.kernels import kernel
 from mdpdsl.solvers.coarsening import Level, grouping, merged
 from mdpdsl.solvers.krylov import conjugate_residuals
 from mdpdsl.solvers.smoothing import row_sum, smooth, sweep_back, sweep_forward

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, starts_of
-from mdpdsl.ir import Dynamics, successor_of
-from mdpdsl.kernels import in_parallel, kernel
-from mdpdsl.parts import balanced_parts
+from mdpdsl.core.arrays import Flags, Floats, Indices, starts_of
+from mdpdsl.core.kernels import kernel
+from mdpdsl.core.parallel import balanced_parts, in_parallel
+from mdpdsl.model.sparse import Dynamics, successor_of
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.rows import HUGE
 from mdpdsl.solvers.structure import Paths, Structure

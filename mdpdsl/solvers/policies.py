@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mdpdsl.arrays import ActionIds, Floats, owners
-from mdpdsl.diagnostics import did_you_mean, fault
-from mdpdsl.ir import MDP, Policy
+from mdpdsl.core.arrays import ActionIds, Floats, owners
+from mdpdsl.core.diagnostics import did_you_mean, fault
+from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.solvers.answer import Answer
 
 

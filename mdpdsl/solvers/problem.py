@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, largest
+from mdpdsl.core.arrays import Floats, Indices, largest
 from mdpdsl.solvers.bellman import EPSILON, Backup, Bellman
 from mdpdsl.solvers.structure import Paths
 

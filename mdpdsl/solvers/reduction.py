@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, Integers, starts_of
-from mdpdsl.ir import Dynamics
-from mdpdsl.runs import compacted
+from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, starts_of
+from mdpdsl.model.runs import compacted
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.rows import copy_rows, renumbered
 from mdpdsl.solvers.structure import EndComponents, Structure
 

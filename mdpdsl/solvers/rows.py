@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, starts_of
-from mdpdsl.diagnostics import fault
-from mdpdsl.ir import LONG_ROW, NO_INDICES, Distributions, Dynamics, successor_of
-from mdpdsl.kernels import in_parallel, kernel
-from mdpdsl.parts import balanced_parts
-from mdpdsl.runs import runs_pay
+from mdpdsl.core.arrays import Floats, Indices, starts_of
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.kernels import kernel
+from mdpdsl.core.parallel import balanced_parts, in_parallel
+from mdpdsl.model.runs import runs_pay
+from mdpdsl.model.sparse import LONG_ROW, NO_INDICES, Distributions, Dynamics, successor_of
 
 HUGE = 50_000_000  # transitions, from which memory counts for more than what a copy would save
 MOST_WRITTEN_OUT = 500_000_000

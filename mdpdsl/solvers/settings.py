@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mdpdsl.arrays import Floats
-from mdpdsl.ir import Policy
+from mdpdsl.core.arrays import Floats
+from mdpdsl.model.mdp import Policy
 
 Algorithm = Literal[
     "auto",

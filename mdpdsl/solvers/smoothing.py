@@ -5,8 +5,8 @@ It needs about as many steps as the chain is wide, and unlike multigrid is not u
 
 import numpy as np
 
-from mdpdsl.arrays import GOLDEN, Floats, Position
-from mdpdsl.kernels import kernel, kernel_helper
+from mdpdsl.core.arrays import GOLDEN, Floats, Position
+from mdpdsl.core.kernels import kernel, kernel_helper
 from mdpdsl.solvers.coarsening import Level
 from mdpdsl.solvers.krylov import dot, step_along
 

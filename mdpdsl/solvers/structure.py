@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, Integers, owners, starts_of
-from mdpdsl.ir import Dynamics, successor_of
-from mdpdsl.kernels import kernel
+from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, owners, starts_of
+from mdpdsl.core.kernels import kernel
+from mdpdsl.model.sparse import Dynamics, successor_of
 from mdpdsl.solvers.graph import Graph
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, largest
-from mdpdsl.diagnostics import ModelError, fault
-from mdpdsl.ir import MDP
+from mdpdsl.core.arrays import Flags, Floats, Indices, largest
+from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.model.mdp import MDP
 from mdpdsl.solvers.bellman import EPSILON, Backup, Bellman, Noise
 from mdpdsl.solvers.chain import Chain, rewards_of
 from mdpdsl.solvers.mixture import merge_choices

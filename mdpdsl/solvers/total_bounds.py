@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, largest
+from mdpdsl.core.arrays import Flags, Floats, Indices, largest
 from mdpdsl.solvers.algorithms.adaptive import adaptive
 from mdpdsl.solvers.bellman import Backup, Bellman
 from mdpdsl.solvers.chain import Chain

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Indices, Integers, greatest_per_group, largest
-from mdpdsl.ir import CANCELLATION, Dynamics
+from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, greatest_per_group, largest
+from mdpdsl.model.sparse import CANCELLATION, Dynamics
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.gains import howard
 from mdpdsl.solvers.linear import Experience

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, largest
+from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.solvers.bellman import Bellman
 
 

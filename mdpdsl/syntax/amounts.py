@@ -2,16 +2,14 @@
 
 from array import array
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
-
-Formula = TypeVar("Formula")
+from typing import Any
 
 CLAUSES = ("prob", "reward", "cost")
 _DEFAULTS = tuple(zip(CLAUSES, (1.0, 0.0, 0.0), strict=True))
 _NO_FORMULAS: Mapping[int, Any] = {}
 
 
-class Amounts(Generic[Formula]):
+class Amounts[Formula]:
     """Three numbers a row. A formula is kept beside them, under the place of its number."""
 
     __slots__ = ("formulas", "numbers")

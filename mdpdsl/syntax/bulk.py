@@ -10,8 +10,8 @@ from sys import intern
 from typing import NamedTuple
 from unicodedata import is_normalized
 
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.amounts import Amounts
 from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.lexer import RESERVED
@@ -44,7 +44,7 @@ class PlainRows(NamedTuple):
     source: list[str]
     target: list[str]
     amounts: Amounts[Node]
-    spans: "array[int]"
+    spans: array[int]
     clauses: dict[str, None]  # those that some row has
 
 

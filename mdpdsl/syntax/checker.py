@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax import overrides
 from mdpdsl.syntax.definitions import in_order_of_need
 from mdpdsl.syntax.draws import check_draw

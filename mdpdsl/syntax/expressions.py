@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from mdpdsl.limits import Limits
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.names import Names
 from mdpdsl.syntax.operands import Operands
 from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Local, Type

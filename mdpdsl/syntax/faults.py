@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from itertools import islice
 
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span, did_you_mean
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span, did_you_mean
 
 MOST_FAULTS = 100
 _LONGEST_QUOTE = 60

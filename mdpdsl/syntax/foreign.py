@@ -2,7 +2,7 @@
 
 import re
 
-from mdpdsl.diagnostics import Diagnostic, Span
+from mdpdsl.core.diagnostics import Diagnostic, Span
 
 _REWRITE = "`mdpdsl examples` shows models in this one"
 # Each pattern matches a line that no model holds.

@@ -3,8 +3,8 @@
 from collections import Counter
 from unicodedata import normalize
 
-from mdpdsl.diagnostics import Span
-from mdpdsl.ir import Grid
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.model.mdp import Grid
 from mdpdsl.syntax.faults import Faults, counted
 from mdpdsl.syntax.tree import Node
 

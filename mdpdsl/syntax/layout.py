@@ -1,6 +1,6 @@
 """Which declarations a model must have, and which it may not have together."""
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.names import Names
 from mdpdsl.syntax.tree import Node
 

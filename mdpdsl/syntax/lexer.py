@@ -11,10 +11,12 @@ from unicodedata import normalize
 
 from lark import Lark
 
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.faults import Faults, shown
 from mdpdsl.syntax.tree import Token
+lazy from mdpdsl.syntax.bulk import least_tokens, read_list, read_rows
+lazy from mdpdsl.syntax.lookalikes import repair
 
 RESERVED = frozenset(
     ["if", "then", "else", "and", "or", "not", "in", "for", "let", "true", "false"]
@@ -116,8 +118,6 @@ class Lexer:
                 token.span = self._span_from(start, span)
             elif kind != "STRING":
                 if word not in signs and word != ";":
-                    from mdpdsl.syntax.lookalikes import repair
-
                     self.position = start + repair(token, text, start, signs, self.faults)
                     token.span = self._span_from(start, span)
                 self._sign(token, previous)
@@ -129,8 +129,6 @@ class Lexer:
 
     def _check_count(self, span: Span) -> None:
         """Once a text proves long, look ahead, so as not to refuse it only after a long parse."""
-        from mdpdsl.syntax.bulk import least_tokens
-
         self._next_check = self.limits.tokens
         self.limits.check("tokens", self.count, span)
         self.limits.check("tokens", least_tokens(self.text, self.limits.tokens + 1), span)
@@ -201,12 +199,11 @@ class Lexer:
     def _bulk(self, token: Token, previous: str, start: int) -> Token | None:
         """Many rows, or a whole list, as one token."""
         if token.text == "[" and previous in _BEFORE_A_LIST:
-            from mdpdsl.syntax.bulk import read_list as read
+            found = read_list(self.text, start, token.span, self.limits)
         elif self.blocks and not self.brackets and previous in ("\n", "{", ";"):
-            from mdpdsl.syntax.bulk import read_rows as read
+            found = read_rows(self.text, start, token.span, self.limits)
         else:
             return None
-        found = read(self.text, start, token.span, self.limits)
         if not found:
             return None
         terminal, node, self.position, tokens = found

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import name as character_name
 
-from mdpdsl.diagnostics import Diagnostic, Span
+from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.syntax.faults import listing, nearest, shown
 from mdpdsl.syntax.lexer import RESERVED
 from mdpdsl.syntax.tree import Token
@@ -24,7 +24,7 @@ _FORMS = {
     "action": "action order(units: 0..5) when stock < 9 { ... }",
     "policy": "policy refill = order(5)",
 }
-DECLARATIONS = tuple(_FORMS)
+DECLARATIONS: tuple[str, ...] = tuple(_FORMS)
 _ALL_DECLARATIONS = (*DECLARATIONS, "let", "always", "average", "minimize", "reachable")
 _STATEMENTS = ("reward", "cost", "move", "let", "if")
 _ROW_FORM = "a row reads `high -> low prob 0.3 reward 4`"

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mdpdsl.diagnostics import Span
-from mdpdsl.ir import Grid
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.model.mdp import Grid
 from mdpdsl.syntax.faults import Faults, shown
 from mdpdsl.syntax.grids import read_grid
 from mdpdsl.syntax.program import BOOL, DIRECTIONS, NUMBER, SYMBOL, Type

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mdpdsl.diagnostics import Span
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.names import Names, Slot
 from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Type

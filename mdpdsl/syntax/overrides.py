@@ -5,7 +5,7 @@ from math import isfinite
 from numbers import Integral, Real
 from typing import Any
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.faults import listing, nearest, shown
 from mdpdsl.syntax.lexer import LARGEST_INTEGER
 from mdpdsl.syntax.program import NUMBER, Expr

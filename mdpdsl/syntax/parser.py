@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from lark import Lark, UnexpectedToken
 
-from mdpdsl.limits import Limits
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.lexer import RESERVED, Lexer, Vocabulary, unify_line_ends
 from mdpdsl.syntax.tables import load_parser
 from mdpdsl.syntax.tree import Builder, Node, Token
+lazy from mdpdsl.syntax.recovery import Recovery
 
 _OPERATIONS = frozenset(["+", "-", "*", "/", "//", "%", "and", "or", "if", "[", "("])
 _STACK_PER_LEVEL = 20  # more than one level of nesting ever puts on the parser's stack
@@ -62,8 +63,6 @@ class Parser:
             except UnexpectedToken:
                 if not recovers:
                     return Parsed([], set())
-                from mdpdsl.syntax.recovery import Recovery
-
                 recovery = recovery or Recovery(self)
                 token = recovery.resume_after(token)
 

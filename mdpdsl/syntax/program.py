@@ -8,8 +8,8 @@ from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from mdpdsl.diagnostics import Diagnostic, Span
-from mdpdsl.ir import Grid
+from mdpdsl.core.diagnostics import Diagnostic, Span
+from mdpdsl.model.mdp import Grid
 
 # The first entries of `Program.symbols`, always: a direction's id is its position here.
 DIRECTIONS = ("up", "right", "down", "left")
@@ -63,7 +63,7 @@ class Expr:
     __slots__ = ("args", "op", "span", "type", "value")
 
     def __init__(
-        self, op: str, type: Type, span: Span, args: tuple["Expr", ...] = (), value: Any = None
+        self, op: str, type: Type, span: Span, args: tuple[Expr, ...] = (), value: Any = None
     ) -> None:
         self.op = op
         self.type = type
@@ -118,8 +118,8 @@ class Reward(NamedTuple):
 
 
 class If(NamedTuple):
-    branches: tuple[tuple[Expr, tuple["Statement", ...]], ...]  # the `if`, then each `else if`
-    otherwise: tuple["Statement", ...]
+    branches: tuple[tuple[Expr, tuple[Statement, ...]], ...]  # the `if`, then each `else if`
+    otherwise: tuple[Statement, ...]
     span: Span
 
 
@@ -140,15 +140,15 @@ class Rows(NamedTuple):
     it, by entry, and its place in the column is ignored.
     """
 
-    source: "array[int]"  # positions in the domain of `states`
-    target: "array[int]"
-    probability: "array[float]"  # 1 if left out
-    reward: "array[float]"  # 0 if left out
-    cost: "array[float]"  # 0 if left out
+    source: array[int]  # positions in the domain of `states`
+    target: array[int]
+    probability: array[float]  # 1 if left out
+    reward: array[float]  # 0 if left out
+    cost: array[float]  # 0 if left out
     probability_formulas: Mapping[int, Expr]
     reward_formulas: Mapping[int, Expr]
     cost_formulas: Mapping[int, Expr]
-    spans: "array[int]"  # four numbers an entry
+    spans: array[int]  # four numbers an entry
 
     def span(self, entry: int) -> Span:
         return Span(*self.spans[4 * entry : 4 * entry + 4])

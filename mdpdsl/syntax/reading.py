@@ -4,8 +4,8 @@ import gc
 from collections.abc import Mapping
 from typing import Any
 
-from mdpdsl.diagnostics import ModelError
-from mdpdsl.limits import DEFAULT_LIMITS, Limits, within_stack
+from mdpdsl.core.diagnostics import ModelError
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits, within_stack
 from mdpdsl.syntax.checker import Checker
 from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.lexer import BULK_FROM

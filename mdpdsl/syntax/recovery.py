@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from math import inf
 
-from mdpdsl.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.foreign import foreign_file
 from mdpdsl.syntax.lookalikes import REPAIRED

@@ -1,6 +1,6 @@
 """What the names and calls in an expression mean. Formulas are written out where they are used."""
 
-from mdpdsl.limits import Limits
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.expressions import Expressions, Scope
 from mdpdsl.syntax.faults import counted, nearest, shown
 from mdpdsl.syntax.functions import (

@@ -2,7 +2,7 @@
 
 from array import array
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.amounts import CLAUSES, Amounts
 from mdpdsl.syntax.expressions import Scope
 from mdpdsl.syntax.faults import shown

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.draws import check_draw
 from mdpdsl.syntax.expressions import Scope
 from mdpdsl.syntax.faults import shown

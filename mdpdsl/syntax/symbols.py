@@ -25,7 +25,7 @@ class Origin(NamedTuple):
     overridable: bool = False  # a param is among them, so a caller may bring any other symbol
 
 
-NO_ORIGIN = Origin()
+NO_ORIGIN: Origin = Origin()
 
 
 def merged(origins: Iterable[Origin]) -> Origin:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 
 Children = list[Any]  # what Lark hands over: tokens, nodes, lists of nodes, None if left out
 
@@ -67,7 +67,7 @@ class Node:
         self.args: list[Any] = args
         self.value = value
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         pending = [self]
         while pending:
             node = pending.pop()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mdpdsl.diagnostics import Span
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.program import NUMBER, Expr, Type
 from mdpdsl.syntax.symbols import NO_ORIGIN, Origin
 

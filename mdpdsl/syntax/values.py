@@ -6,8 +6,8 @@ from math import isfinite
 from typing import Any
 from unicodedata import is_normalized
 
-from mdpdsl.diagnostics import ModelError, fault
-from mdpdsl.limits import DEFAULT_LIMITS
+from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax.faults import Faults, shown
 from mdpdsl.syntax.lexer import RESERVED, unify_line_ends
 from mdpdsl.syntax.parser import language, parse_expression

@@ -9,7 +9,7 @@ import pytest
 
 import mdpdsl
 from mdpdsl.cli.app import commands
-from mdpdsl.files import replacing
+from mdpdsl.core.files import replacing
 
 MISSPELT = "discount 0.9\nstate stock: 0..3\naction sell {\n\treward stok\n}\n"
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mdpdsl.arrays import owners
 from mdpdsl.compiler import compile_text
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.arrays import owners
+from mdpdsl.core.diagnostics import ModelError
 
 
 def choices_of(mdp, step=0):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mdpdsl.compiler import compile_text
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 from tests.compiler.reading import choices_of, refusals
 
 

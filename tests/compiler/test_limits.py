@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mdpdsl.compiler import compile_text
-from mdpdsl.limits import Limits
+from mdpdsl.core.limits import Limits
 from tests.compiler.reading import refusals
 from tests.needs import require
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mdpdsl.compiler import compile_text
-from mdpdsl.limits import Limits
-from mdpdsl.progress import listening
+from mdpdsl.core.limits import Limits
+from mdpdsl.core.progress import listening
 from tests.compiler.reading import assert_well_formed, choices_of, refusals
 
 HUGE = "0..10 ** 18"

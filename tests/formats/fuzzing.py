@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import mdpdsl
+from mdpdsl.core.limits import Limits
 from mdpdsl.formats import Reading, read_model, recognise
 from mdpdsl.formats.policies import policy_from_mapping, read_policy_file
 from mdpdsl.formats.spreadsheet import read_numbers
 from mdpdsl.formats.writing import write_model
-from mdpdsl.labels import States, StateSchema, Variable
-from mdpdsl.limits import Limits
+from mdpdsl.model.labels import States, StateSchema, Variable
 from tests.formats import support
 
 _LIMITS = Limits(archive_bytes=10**7, list_size=5000, actions=100, states=1000, transitions=10**5)

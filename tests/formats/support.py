@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.ir import NO_FLOATS, NO_INDICES
+from mdpdsl.model.sparse import NO_FLOATS, NO_INDICES
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"

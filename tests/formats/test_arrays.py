@@ -11,7 +11,7 @@ from scipy import sparse
 import mdpdsl
 from mdpdsl import from_arrays, to_arrays
 from mdpdsl.api.convert import ConversionWarning
-from mdpdsl.limits import Limits
+from mdpdsl.core.limits import Limits
 from tests.formats.support import (
     FOREST_P,
     FOREST_R,

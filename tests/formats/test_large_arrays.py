@@ -6,7 +6,7 @@ from scipy import sparse
 
 import mdpdsl
 from mdpdsl import from_arrays
-from mdpdsl.limits import Limits
+from mdpdsl.core.limits import Limits
 from tests.formats.support import assert_sound, dense, refusal, values, without_runs
 
 STATES, ACTIONS = 240, 12

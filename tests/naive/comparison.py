@@ -4,7 +4,7 @@ import numpy as np
 from pytest import approx
 
 from mdpdsl.compiler import compile_text
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.syntax import read_program
 from tests.naive.expressions import Refusal
 from tests.naive.interpreter import Model

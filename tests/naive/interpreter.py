@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 
-from mdpdsl.limits import DEFAULT_LIMITS
+from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.parser import parse
 from tests.naive.expressions import (

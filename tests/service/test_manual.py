@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from mdpdsl.service.problems import CODES
-from mdpdsl.service.settings import FLAGS, spell_flag
 
 from mdpdsl.cli.serve import show_default
+from mdpdsl.service.problems import CODES
+from mdpdsl.service.settings import FLAGS, spell_flag
 from tests.needs import require
 
 ROOT = Path(__file__).parents[2]

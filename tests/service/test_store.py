@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
 from mdpdsl.service import janitor as janitor_module
 from mdpdsl.service import jobs as jobs_module
 from mdpdsl.service.janitor import Janitor
@@ -20,7 +21,6 @@ from mdpdsl.service.runner import run_next
 from mdpdsl.service.settings import Settings, StartError
 from mdpdsl.service.store import Store, Table, open_store
 from mdpdsl.service.work import carry_out
-
 from tests.service.samples import ROBOT, ROBOT_VALUE
 
 SETTINGS = Settings(stall_seconds=0, max_sweep_parts=2)

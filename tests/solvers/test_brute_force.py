@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.solvers import evaluate, solve
 from mdpdsl.solvers.dispatch import SUITABLE
 from mdpdsl.solvers.lookahead import ties

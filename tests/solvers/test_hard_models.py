@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.ir import Objective
+from mdpdsl.model.objective import Objective
 from mdpdsl.solvers import solve
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.chain import Chain

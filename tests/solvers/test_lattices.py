@@ -91,6 +91,6 @@ def test_the_digits_do_not_depend_on_the_number_of_cores(monkeypatch):
     for arrays in (dense, lattice(0, (36,) * 3, actions=2)):
         mdp, found = mdpdsl.from_arrays(*arrays, discount=0.95), set()
         for cores in (1, 2, 3):
-            monkeypatch.setattr("mdpdsl.parts.core_count", lambda cores=cores: cores)
+            monkeypatch.setattr("mdpdsl.core.parallel.core_count", lambda cores=cores: cores)
             found.add(solve(mdp, Settings()).values.tobytes())
         assert len(found) == 1

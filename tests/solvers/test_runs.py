@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.arrays import largest
-from mdpdsl.runs import compacted, lines_above, moments_of
+from mdpdsl.core.arrays import largest
+from mdpdsl.model.runs import compacted, lines_above, moments_of
 from mdpdsl.solvers.bellman import Bellman
 from tests.formats.support import without_runs
 from tests.solvers import oracle

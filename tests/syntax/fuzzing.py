@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from mdpdsl.compiler import compile_text
-from mdpdsl.diagnostics import ModelError
-from mdpdsl.limits import Limits
+from mdpdsl.core.diagnostics import ModelError
+from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.lexer import BULK_FROM, unify_line_ends
 from tests.naive.generator import random_model
 

@@ -6,7 +6,7 @@ After a change of wording: python -m tests.syntax.models, then review tests/mode
 from pathlib import Path
 
 from mdpdsl.compiler import compile_text
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 
 ROOT = Path(__file__).parents[2]
 FAULTY = sorted(ROOT.glob("tests/models/faulty/*.mdp"))

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdpdsl.diagnostics import ModelError
-from mdpdsl.limits import DEFAULT_LIMITS
+from mdpdsl.core.diagnostics import ModelError
+from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax import read_program
 from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.lexer import BULK_FROM

@@ -3,7 +3,7 @@ import json
 import lark
 import pytest
 
-from mdpdsl.limits import DEFAULT_LIMITS
+from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax import tables
 from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.parser import parse

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.syntax import read_program, read_value, spell
 
 

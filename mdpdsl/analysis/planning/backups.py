@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mdpdsl.analysis.planning.envelope import Graph
-from mdpdsl.arrays import Floats, Indices
-from mdpdsl.kernels import kernel, kernel_helper
+from mdpdsl.core.arrays import Floats, Indices
+from mdpdsl.core.kernels import kernel, kernel_helper
 
 _EPSILON = 2.0**-52
 

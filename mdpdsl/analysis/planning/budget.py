@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from mdpdsl.analysis.planning.envelope import Envelope
-from mdpdsl.arrays import Integers
+from mdpdsl.core.arrays import Integers
 
 _BATCH_OUTCOMES = 1_000_000
 
@@ -19,7 +19,7 @@ class Budget:
         is_full = len(envelope) >= self.states or envelope.outcome_count >= self.outcomes
         return is_full or time.monotonic() >= self.deadline
 
-    def to_grow(self, envelope: Envelope, factor: float) -> "Budget":
+    def to_grow(self, envelope: Envelope, factor: float) -> Budget:
         """The part that lets the envelope's stored outcomes, and so its cost, grow by `factor`."""
         return replace(self, outcomes=min(self.outcomes, factor * envelope.outcome_count))
 

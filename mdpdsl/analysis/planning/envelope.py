@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mdpdsl.analysis.planning.priors import Priors
 from mdpdsl.analysis.planning.sources import Source
-from mdpdsl.arrays import Flags, Floats, Indices, Integers
+from mdpdsl.core.arrays import Flags, Floats, Indices, Integers
 
 
 class Graph(NamedTuple):

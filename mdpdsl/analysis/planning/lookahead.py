@@ -5,8 +5,8 @@ import numpy as np
 from mdpdsl.analysis.planning.backups import q_bound
 from mdpdsl.analysis.planning.budget import Budget
 from mdpdsl.analysis.planning.envelope import Envelope, Graph
-from mdpdsl.arrays import Integers
-from mdpdsl.kernels import kernel
+from mdpdsl.core.arrays import Integers
+from mdpdsl.core.kernels import kernel
 
 _UNREACHED = -1
 

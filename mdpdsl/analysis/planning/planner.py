@@ -16,9 +16,9 @@ from mdpdsl.analysis.planning.proof import Proof, prove, width
 from mdpdsl.analysis.planning.sources import Source, named, ranges, root_state
 from mdpdsl.analysis.planning.trials import run_trials
 from mdpdsl.compiler.intervals import Interval
-from mdpdsl.diagnostics import fault
-from mdpdsl.ir import Objective
-from mdpdsl.progress import report_progress
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.progress import report_progress
+from mdpdsl.model.objective import Objective
 
 Algorithm = Literal["real-time", "look-ahead"]
 # The first four meet a stopping rule.

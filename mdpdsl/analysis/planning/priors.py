@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mdpdsl.compiler.intervals import Interval, Ranges
-from mdpdsl.ir import Objective
+from mdpdsl.model.objective import Objective
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,14 @@ from mdpdsl import solvers
 from mdpdsl.analysis.planning.backups import sweep
 from mdpdsl.analysis.planning.envelope import Envelope, Graph
 from mdpdsl.analysis.planning.sources import named
-from mdpdsl.arrays import Flags, Floats, Indices, gather_runs, owners, starts_of
-from mdpdsl.diagnostics import ModelError
-from mdpdsl.ir import MDP, Dynamics, Objective
-from mdpdsl.kernels import kernel
-from mdpdsl.labels import Actions, ActionSchema, Variable
-from mdpdsl.progress import listening
+from mdpdsl.core.arrays import Flags, Floats, Indices, gather_runs, owners, starts_of
+from mdpdsl.core.diagnostics import ModelError
+from mdpdsl.core.kernels import kernel
+from mdpdsl.core.progress import listening
+from mdpdsl.model.labels import Actions, ActionSchema, Variable
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.objective import Objective
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.settings import Settings
 

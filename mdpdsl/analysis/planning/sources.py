@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mdpdsl.arrays import Flags, Floats, Integers, gather_runs
 from mdpdsl.compiler.explorer import Expansion, Explorer
 from mdpdsl.compiler.intervals import ZERO, Interval, Ranges, hull, ranges_of
-from mdpdsl.diagnostics import fault
-from mdpdsl.ir import MDP
-from mdpdsl.labels import States
+from mdpdsl.core.arrays import Flags, Floats, Integers, gather_runs
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.model.labels import States
+from mdpdsl.model.mdp import MDP
 
 
 class Listed:

@@ -11,8 +11,8 @@ from mdpdsl.analysis.planning.backups import back_up
 from mdpdsl.analysis.planning.budget import Budget
 from mdpdsl.analysis.planning.envelope import Envelope, Graph
 from mdpdsl.analysis.planning.proof import width
-from mdpdsl.arrays import GOLDEN, Integers
-from mdpdsl.kernels import kernel, kernel_helper
+from mdpdsl.core.arrays import GOLDEN, Integers
+from mdpdsl.core.kernels import kernel, kernel_helper
 
 # Between two proofs, trials may back up about this many times as many nodes as are expanded.
 _PATIENCE = 20

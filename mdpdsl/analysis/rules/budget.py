@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mdpdsl.analysis.rules.templates import Fits
 from mdpdsl.analysis.rules.tree import Cut, Node, Tree, best_cut, tidied
-from mdpdsl.arrays import Floats, Integers, owners
+from mdpdsl.core.arrays import Floats, Integers, owners
 
 # Regrets are scaled to sum to at most 1, so that no regret outweighs an unavailable action.
 _UNAVAILABLE = 2.0

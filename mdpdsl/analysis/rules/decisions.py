@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.analysis.changes import policy_by_step
-from mdpdsl.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, starts_of
-from mdpdsl.ir import MDP, Dynamics
-from mdpdsl.labels import Variable
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, starts_of
+from mdpdsl.model.labels import Variable
+from mdpdsl.model.mdp import MDP
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.lookahead import q_values, ties
 

@@ -5,7 +5,7 @@ import numpy as np
 from mdpdsl.analysis.rules.decisions import is_ordered
 from mdpdsl.analysis.rules.templates import Fits
 from mdpdsl.analysis.rules.tree import Cut, Node, Tree, best_cut, tidied
-from mdpdsl.arrays import Floats, Integers, owners
+from mdpdsl.core.arrays import Floats, Integers, owners
 
 _MOST_LABELS = 64
 # Any two numbers lie on some line: `offer(7 - unsold)` for two states would only obscure them.

@@ -11,10 +11,10 @@ from mdpdsl.analysis.rules.decisions import Decisions, decisions_of
 from mdpdsl.analysis.rules.exact import exact_tree
 from mdpdsl.analysis.rules.templates import Form, fits_of, promising_forms
 from mdpdsl.analysis.rules.tree import Tree
-from mdpdsl.arrays import ActionIds, Flags, Floats, Integers
-from mdpdsl.diagnostics import ModelError, fault
-from mdpdsl.ir import Start
-from mdpdsl.progress import listening, report_progress
+from mdpdsl.core.arrays import ActionIds, Flags, Floats, Integers
+from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.core.progress import listening, report_progress
+from mdpdsl.model.mdp import Start
 from mdpdsl.solvers import policy_values
 from mdpdsl.solvers.answer import Answer, start_value
 from mdpdsl.solvers.policies import policy_taking

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.analysis.rules.decisions import Decisions, is_ordered
-from mdpdsl.arrays import Flags, Indices, Integers, gather_runs, owners, starts_of
-from mdpdsl.labels import Variable
+from mdpdsl.core.arrays import Flags, Indices, Integers, gather_runs, owners, starts_of
+from mdpdsl.model.labels import Variable
 
 Terms = tuple[tuple[int, int], ...]  # the position of a variable, and 1 or -1
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.analysis.rules.decisions import Decisions, is_ordered
 from mdpdsl.analysis.rules.templates import Fits
-from mdpdsl.arrays import Floats, Integers
+from mdpdsl.core.arrays import Floats, Integers
 
 # Deeper than this a cut must be fairly even, or noise would be peeled off a few rows at a time.
 _DEPTH_OF_FREE_CUTS = 12
@@ -22,9 +22,9 @@ class Node:
     rows: Integers
     template_id: int = -1
     variable: int = -1
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
-    def leaves(self) -> Iterator["Node"]:
+    def leaves(self) -> Iterator[Node]:
         pending = [self]
         while pending:
             node = pending.pop()

@@ -9,9 +9,9 @@ import numpy as np
 from mdpdsl.analysis.rules.decisions import Decisions, is_ordered
 from mdpdsl.analysis.rules.templates import Template, Terms
 from mdpdsl.analysis.rules.tree import Node, Tree
-from mdpdsl.arrays import Integers
-from mdpdsl.ir import MDP
-from mdpdsl.labels import Variable
+from mdpdsl.core.arrays import Integers
+from mdpdsl.model.labels import Variable
+from mdpdsl.model.mdp import MDP
 from mdpdsl.syntax import spell
 
 _MOST_NESTED = 12  # branches within branches; a deeper tree is declared in pieces

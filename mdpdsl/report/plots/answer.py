@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
-from mdpdsl.arrays import Floats
-from mdpdsl.labels import States
+from mdpdsl.core.arrays import Floats
+from mdpdsl.model.labels import States
 from mdpdsl.report.plots import bars, convergence, curves, grid, layers, maps
 from mdpdsl.report.plots.canvas import literal, new_figure
 from mdpdsl.report.plots.scales import is_number

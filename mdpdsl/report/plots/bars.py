@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import SubFigure
 
-from mdpdsl.arrays import NO_ACTION, Floats
+from mdpdsl.core.arrays import NO_ACTION, Floats
 from mdpdsl.report.plots.canvas import INK, literal, tidy
 from mdpdsl.report.plots.scales import ActionScale, infinity_text
 from mdpdsl.solvers.answer import Answer

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from mdpdsl.diagnostics import fault
-from mdpdsl.files import FilePath, write_file
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.files import FilePath, write_file
 from mdpdsl.report.text import printable
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.

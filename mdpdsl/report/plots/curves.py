@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 
-from mdpdsl.arrays import Floats, Integers
-from mdpdsl.labels import Variable
+from mdpdsl.core.arrays import Floats, Integers
+from mdpdsl.model.labels import Variable
 from mdpdsl.report.plots.canvas import BLUE, INK, PALETTE, legend_beside, literal, tidy
 from mdpdsl.report.plots.scales import ActionScale, infinity_text, label_axis
 from mdpdsl.solvers.answer import Answer

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import SubFigure
 
-from mdpdsl.arrays import NO_ACTION, gather_runs
-from mdpdsl.ir import Grid
+from mdpdsl.core.arrays import NO_ACTION, gather_runs
+from mdpdsl.model.mdp import Grid
 from mdpdsl.report.picture import action_mark
 from mdpdsl.report.plots.canvas import GREY, INK, PALE, WIDTH, literal
 from mdpdsl.report.plots.layers import Layer, Layers

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import ActionIds, Floats, Integers
-from mdpdsl.labels import StateSchema, Variable
+from mdpdsl.core.arrays import ActionIds, Floats, Integers
+from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.report.plots.canvas import literal
 from mdpdsl.solvers.answer import Answer
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
-from mdpdsl.arrays import Integers
-from mdpdsl.ir import MDP
+from mdpdsl.core.arrays import Integers
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.plots.layers import MOST_PIXELS, Layers
 from mdpdsl.report.plots.scales import ActionScale, ValueScale, label_axis
 

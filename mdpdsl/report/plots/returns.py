@@ -1,14 +1,12 @@
 """The histogram of a simulation."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from mdpdsl.arrays import Floats
+from mdpdsl.core.arrays import Floats
 from mdpdsl.report.plots.canvas import (
     INK,
     ORANGE,
@@ -20,14 +18,12 @@ from mdpdsl.report.plots.canvas import (
     tidy,
 )
 from mdpdsl.report.text import counted
-
-if TYPE_CHECKING:
-    from mdpdsl.report.simulation import Simulation
+lazy from mdpdsl.report.simulation import Simulation
 
 _MOST_BINS = 30
 
 
-def plot_returns(simulation: "Simulation") -> Figure:
+def plot_returns(simulation: Simulation) -> Figure:
     objective = simulation.mdp.objective
     subject = f"{counted(len(simulation.returns), 'episode')}, policy {literal(simulation.policy)}"
     if simulation.cut_off:

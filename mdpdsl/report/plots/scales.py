@@ -13,8 +13,8 @@ from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from mdpdsl.arrays import NO_ACTION, ActionIds, Floats
-from mdpdsl.labels import Actions, Variable
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Floats
+from mdpdsl.model.labels import Actions, Variable
 from mdpdsl.report.plots.canvas import PALE, PALETTE, PINK, RED, legend_beside, literal
 
 _INFINITIES = {np.inf: ("∞", RED), -np.inf: ("\N{MINUS SIGN}∞", PINK)}

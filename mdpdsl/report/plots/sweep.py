@@ -1,7 +1,7 @@
 """The curves of a sweep."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from mdpdsl.analysis.sweep import Run, Solved
-from mdpdsl.arrays import Floats
+from mdpdsl.core.arrays import Floats
 from mdpdsl.report.plots.canvas import (
     BLUE,
     ORANGE,
@@ -24,15 +24,13 @@ from mdpdsl.report.plots.layers import spread
 from mdpdsl.report.plots.scales import ActionScale, is_number, name_ticks, whole_ticks
 from mdpdsl.report.records import value_text
 from mdpdsl.report.text import counted
-
-if TYPE_CHECKING:
-    from mdpdsl.report.sweep import Sweep
+lazy from mdpdsl.report.sweep import Sweep
 
 _MOST_VALUE_CURVES = 5
 _MOST_LINES = 10
 
 
-def plot_sweep(sweep: "Sweep") -> Figure:
+def plot_sweep(sweep: Sweep) -> Figure:
     """The headline value against what was varied. With one variable, also some runs' curves."""
     subject = f"{counted(len(sweep.runs), 'run')} over {' and '.join(map(literal, sweep.names))}"
     if failed := sum(not run.converged for run in sweep.runs):
@@ -84,7 +82,7 @@ def _draw_runs(area: SubFigure, runs: list[tuple[Run, Solved]], quantity: str) -
     area.align_ylabels()
 
 
-def _draw_headline(area: SubFigure, sweep: "Sweep", quantity: str) -> None:
+def _draw_headline(area: SubFigure, sweep: Sweep, quantity: str) -> None:
     measured = [getattr(run, sweep.measure) if run.converged else None for run in sweep.runs]
     table = np.array(measured, float).reshape([len(values) for values in sweep.axes.values()])
     if len(sweep.names) == 2:
@@ -103,7 +101,7 @@ def _draw_headline(area: SubFigure, sweep: "Sweep", quantity: str) -> None:
     area.align_ylabels()
 
 
-def _draw_families(axes: Axes, sweep: "Sweep", table: Floats, quantity: str) -> None:
+def _draw_families(axes: Axes, sweep: Sweep, table: Floats, quantity: str) -> None:
     """The name with more values runs across, and the other has a curve for each of its own."""
     family, across = sweep.names
     if len(table) > table.shape[1]:
@@ -118,7 +116,7 @@ def _draw_families(axes: Axes, sweep: "Sweep", table: Floats, quantity: str) -> 
     legend_beside(axes, lines, literal(family))
 
 
-def _positions(axes: Axes, sweep: "Sweep", name: str) -> Floats:
+def _positions(axes: Axes, sweep: Sweep, name: str) -> Floats:
     """Numbers stand at their value. Bools, symbols and lists stand side by side, by name."""
     values = sweep.axes[name]
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):

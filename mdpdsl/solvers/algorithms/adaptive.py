@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, largest
+from mdpdsl.core.arrays import Floats, Indices, largest
 from mdpdsl.solvers.bellman import Backup, Bellman
 from mdpdsl.solvers.chain import Chain, rewards_of
 from mdpdsl.solvers.following import follow

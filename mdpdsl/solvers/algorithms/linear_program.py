@@ -3,21 +3,20 @@
 HiGHS works to about 1e-7. Where that proves too little, policy iteration finishes the job.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import linprog
+lazy from scipy.sparse import block_array, csr_array, eye_array
 
-from mdpdsl.arrays import Floats, largest
-from mdpdsl.diagnostics import fault
-from mdpdsl.progress import report_progress
+from mdpdsl.core.arrays import Floats, largest
+from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.progress import report_progress
 from mdpdsl.solvers.algorithms.policy_iteration import improve_from
 from mdpdsl.solvers.algorithms.policy_steps import Current
 from mdpdsl.solvers.bellman import Bellman
 from mdpdsl.solvers.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _MOST_ENTRIES = 50_000_000
 
@@ -48,13 +47,11 @@ class Advantages(NamedTuple):
     the rows after the choices' own say so.
     """
 
-    matrix: "csr_array"
+    matrix: csr_array
     reward: Floats
 
 
 def advantages(bellman: Bellman) -> Advantages:
-    from scipy.sparse import block_array, csr_array, eye_array
-
     dynamics, count, discount = bellman.dynamics, bellman.state_count, bellman.discount
     if bellman.work > _MOST_ENTRIES:
         hint = "use `auto` or `policy-iteration`"
@@ -71,10 +68,8 @@ def advantages(bellman: Bellman) -> Advantages:
     return Advantages(csr_array(matrix), np.append(dynamics.reward, np.zeros(rows.shape[0])))
 
 
-def minimise(cost: Floats, matrix: "csr_array", at_most: Floats) -> Floats:
+def minimise(cost: Floats, matrix: csr_array, at_most: Floats) -> Floats:
     """The free x of least cost @ x with matrix @ x <= at_most."""
-    from scipy.optimize import linprog
-
     report_progress("solving the linear program")
     scale = largest(at_most) or 1.0  # the solver's tolerances are absolute
     # The simplex method fails on many a chain whose states differ vastly in how often they occur.

@@ -4,8 +4,9 @@ since only a policy's exact bias can show that the policy is greedy for it."""
 from itertools import count
 
 import numpy as np
+lazy from scipy.sparse import block_array, csr_array
 
-from mdpdsl.arrays import Indices, largest
+from mdpdsl.core.arrays import Indices, largest
 from mdpdsl.solvers.algorithms import adaptive as discounted
 from mdpdsl.solvers.algorithms.linear_program import advantages, minimise
 from mdpdsl.solvers.algorithms.policy_steps import initial_policy
@@ -62,8 +63,6 @@ def policy_iteration(problem: AverageProblem, settings: Settings) -> Iterates:
 
 def linear_program(problem: AverageProblem, settings: Settings) -> Iterates:
     """The least gain g with P g <= g and r + P h <= g + h. One end component has one gain."""
-    from scipy.sparse import block_array, csr_array
-
     bellman, structure = problem.bellman, Structure(problem.bellman.dynamics)
     advantage, reward = advantages(bellman)
     states, (rows, columns) = bellman.state_count, advantage.shape

@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, largest
+from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.solvers.algorithms.policy_steps import (
     Current,
     count_changes,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices, largest
-from mdpdsl.ir import Dynamics
+from mdpdsl.core.arrays import Floats, Indices, largest
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.bellman import Backup, Bellman
 from mdpdsl.solvers.mixture import likeliest_choices, mixed
 from mdpdsl.solvers.problem import Iterate, Problem
@@ -22,7 +22,7 @@ class Current(NamedTuple):
     is_stochastic: bool = False
 
     @classmethod
-    def taking(cls, problem: Problem, choices: Indices) -> "Current":
+    def taking(cls, problem: Problem, choices: Indices) -> Current:
         bellman = problem.bellman
         return cls(following(bellman.dynamics, choices, ~bellman.is_terminal), choices)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.arrays import Floats, Indices
-from mdpdsl.ir import Dynamics
-from mdpdsl.kernels import kernel, kernel_helper
+from mdpdsl.core.arrays import Floats, Indices
+from mdpdsl.core.kernels import kernel, kernel_helper
+from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.bellman_loops import best_value
 from mdpdsl.solvers.chain import Chain
 from mdpdsl.solvers.mixture import merge_choices

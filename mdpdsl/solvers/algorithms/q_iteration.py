@@ -4,7 +4,7 @@ The best Q-values are value iteration's values. A Q-value is a fixed reward plus
 under a distribution, so the means stand for the whole table.
 """
 
-from mdpdsl.arrays import largest
+from mdpdsl.core.arrays import largest
 from mdpdsl.solvers.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings
 

@@ -1,6 +1,6 @@
 """Truncated (modified) policy iteration: a fixed number of evaluation sweeps per improvement."""
 
-from mdpdsl.arrays import largest
+from mdpdsl.core.arrays import largest
 from mdpdsl.solvers.algorithms.policy_steps import (
     Current,
     count_changes,

@@ -1,0 +1,1 @@
+"""A model as data and as an operator: all that the rooms above have in common."""

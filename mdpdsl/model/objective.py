@@ -1,0 +1,31 @@
+"""What a model optimises."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mdpdsl.core.diagnostics import Span
+
+Criterion = Literal["discounted", "total", "horizon", "average"]
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What to optimise. The discount is below 1 if `discounted`, and 1 if `total` or `average`."""
+
+    criterion: Criterion
+    discount: float = 1.0
+    horizon: int | None = None
+    sense: Literal["max", "min"] = "max"
+    span: Span | None = field(default=None, compare=False)  # where a fault of the objective points
+
+    @property
+    def sign(self) -> float:
+        return 1.0 if self.sense == "max" else -1.0
+
+    def to_dict(self) -> dict[str, Any]:
+        described: dict[str, Any] = {"criterion": self.criterion, "sense": self.sense}
+        if self.criterion != "average":
+            described["discount"] = self.discount
+        if self.horizon is not None:
+            described["horizon"] = self.horizon
+        return described

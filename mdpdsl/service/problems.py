@@ -1,0 +1,168 @@
+"""Errors as problem documents (RFC 9457)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import orjson
+
+from mdpdsl.api.tasks import TASK_NAMES, task_options
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.limits import LIMIT_CODE_PREFIX
+from mdpdsl.service.settings import Settings
+
+PROBLEM_TYPE = "application/problem+json"
+JOBS_PATH = "/v1/jobs"
+
+# The status and the title of each code. Clients rely on the codes.
+CODES = {
+    "malformed-request": (400, "The request cannot be read"),
+    "token-needed": (401, "A bearer token is needed"),
+    "foreign-request": (403, "The request comes from another site"),
+    "not-found": (404, "Not found"),
+    "method-not-allowed": (405, "Method not allowed"),
+    "job-unfinished": (409, "The job has not finished"),
+    "job-cancelled": (409, "The job was cancelled"),
+    "body-too-large": (413, "The body is too large"),
+    "encoded-body": (415, "The body is compressed or wrapped"),
+    "bad-request": (422, "The request is faulty"),
+    "faulty-model": (422, "The model is faulty"),
+    "limit-exceeded": (422, "A limit was met"),
+    "key-reused": (422, "The idempotency key belongs to another request"),
+    "worker-died": (500, "The worker died"),
+    "internal-error": (500, "The service has a fault"),
+    "busy": (503, "The service is busy"),
+    "stopping": (503, "The service is stopping"),
+    "store-unreachable": (503, "The job store cannot be reached"),
+}
+
+_FLAG_ADVICE = re.compile(r"(, or )?raise the limit with --max-\S+$")
+# A flag, with its value if that is a placeholder in capitals or the hint's last word.
+_FLAG = re.compile(r"(?<= )`?--([a-z-]+)(?: ([A-Z][A-Z=]*\b|[^\s`]+(?=`?$)))?`?")
+
+
+class Problem(Exception):
+    """An error to answer with. `members` join the document."""
+
+    def __init__(self, code: str, detail: str, **members: Any) -> None:
+        super().__init__(code)  # never the detail: it may quote a model, and errors get logged
+        status, title = CODES[code]
+        self.code = code
+        self.document: dict[str, Any] = {
+            "type": f"urn:mdpdsl:problem:{code}",
+            "title": title,
+            "status": status,
+            "code": code,
+            "detail": detail,
+            **members,
+        }
+
+    @classmethod
+    def from_json(cls, data: bytes) -> Problem:
+        return cls(**orjson.loads(data))
+
+    def to_json(self, **members: Any) -> bytes:
+        return orjson.dumps({**self.document, **members})
+
+    @property
+    def status(self) -> int:
+        return int(self.document["status"])
+
+
+def limit_member(settings: Settings, name: str, *, job: bool = False) -> dict[str, Any]:
+    setting, value = settings.limit(name, job=job)
+    return {"name": setting.replace("_", "-"), "value": value}
+
+
+def _sentence(limit: dict[str, Any]) -> str:
+    return f"{limit['name']} = {limit['value']:,}".removesuffix(".0")
+
+
+def past_limit(
+    settings: Settings,
+    name: str,
+    what: str,
+    *,
+    job: bool,
+    diagnostics: Sequence[Diagnostic] = (),
+) -> Problem:
+    """Name the limit that was met, and say whether a job would get further."""
+    limit = limit_member(settings, name, job=job)
+    for_jobs = limit_member(settings, name, job=True)
+    if for_jobs["value"] > limit["value"]:
+        advice = f"submit it to {JOBS_PATH}, which has {_sentence(for_jobs)}"
+    else:
+        advice = f"{JOBS_PATH} allows no more; the service's operator can raise the limit"
+
+    def advised(diagnostic: Diagnostic) -> Diagnostic:
+        own = _FLAG_ADVICE.sub("", diagnostic.hint or "")
+        return replace(diagnostic, hint=f"{own}; or {advice}" if own else advice)
+
+    code = LIMIT_CODE_PREFIX + name.replace("_", "-")
+    return Problem(
+        "body-too-large" if name == "body_bytes" else "limit-exceeded",
+        f"{what} ({_sentence(limit)}): {advice}",
+        limit=limit,
+        jobs=JOBS_PATH,
+        diagnostics=[
+            (advised(each) if each.code == code else each).to_dict()
+            for each in diagnostics or [Diagnostic(code, what)]
+        ],
+    )
+
+
+def body_too_large(settings: Settings) -> Problem:
+    return past_limit(settings, "body_bytes", "the body is too large", job=False)
+
+
+def out_of_memory(settings: Settings, *, job: bool) -> Problem:
+    return past_limit(settings, "memory_bytes", "the work ran out of memory", job=job)
+
+
+def out_of_time(settings: Settings, *, job: bool) -> Problem:
+    return past_limit(settings, "seconds", "the work ran out of time", job=job)
+
+
+def busy(settings: Settings, name: str, what: str, advice: str = "try again shortly") -> Problem:
+    """The service is full, for now."""
+    limit = limit_member(settings, name)
+    return Problem("busy", f"{what} ({_sentence(limit)}): {advice}", limit=limit)
+
+
+def _with_option_names(diagnostic: Diagnostic) -> Diagnostic:
+    """Spell the hint's command-line flags as a query does: `--set N=V` is `params=N=V`."""
+    if "--" not in (diagnostic.hint or ""):
+        return diagnostic
+    names = {
+        each.option.flag or each.name.replace("_", "-"): each.name
+        for task in TASK_NAMES
+        for each in task_options(task)
+    }
+    names["from"] = "from"  # its Python name differs between tasks
+
+    def spelt(match: re.Match[str]) -> str:
+        flag, value = match.groups()
+        if flag not in names:
+            return match[0]
+        return f"`{names[flag]}={value}`" if value else f"`{names[flag]}`"
+
+    return replace(diagnostic, hint=_FLAG.sub(spelt, diagnostic.hint or ""))
+
+
+def problem_of(error: ModelError, settings: Settings, *, job: bool) -> Problem:
+    diagnostics = list(map(_with_option_names, error.diagnostics))
+    errors = [each for each in diagnostics if each.severity == "error"]
+    for each in errors:
+        name = each.code.removeprefix(LIMIT_CODE_PREFIX).replace("-", "_")
+        if each.code.startswith(LIMIT_CODE_PREFIX) and hasattr(settings.shared_limits, name):
+            return past_limit(settings, name, each.message, job=job, diagnostics=diagnostics)
+    first = (errors or diagnostics)[0]
+    place = f"line {first.span.line}, column {first.span.column}: " if first.span else ""
+    others = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
+    code = "bad-request" if isinstance(error, OptionError) else "faulty-model"
+    return Problem(
+        "limit-exceeded" if first.code.startswith(LIMIT_CODE_PREFIX) else code,  # a fixed one
+        place + first.message + others,
+        diagnostics=[each.to_dict() for each in diagnostics],
+    )

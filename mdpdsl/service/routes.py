@@ -1,0 +1,198 @@
+"""The API's routes. `openapi` describes them."""
+
+import re
+import threading
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+import flask_smorest
+import orjson
+from flask import Blueprint, Response, g, request
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from mdpdsl.api.examples import example_names, example_summary, example_text
+from mdpdsl.api.tasks import TASK_NAMES
+from mdpdsl.service import openapi
+from mdpdsl.service.jobs import Jobs, short_id
+from mdpdsl.service.metrics import STORE
+from mdpdsl.service.orders import Order
+from mdpdsl.service.pool import RequestPool
+from mdpdsl.service.problems import JOBS_PATH, Problem
+from mdpdsl.service.records import Job
+from mdpdsl.service.settings import Settings
+from mdpdsl.service.slots import Nursery, Watch
+from mdpdsl.service.store import STORE_ERRORS
+
+
+@dataclass(frozen=True)
+class Backend:
+    """What the routes work with."""
+
+    settings: Settings
+    nursery: Nursery
+    pool: RequestPool
+    jobs: Jobs
+    draining: threading.Event = field(default_factory=threading.Event)
+    halted: threading.Event = field(default_factory=threading.Event)
+
+    def refuse_if_stopping(self) -> None:
+        if self.draining.is_set():
+            raise Problem("stopping", "the service takes no new work; try again shortly")
+
+
+def api_blueprints(backend: Backend) -> list[Blueprint]:
+    return [_tasks(backend), _jobs(backend), _examples(), _operations(backend)]
+
+
+def _blueprint(name: str, description: str) -> Blueprint:
+    routes: Blueprint = flask_smorest.Blueprint(name, __name__, description=description)
+    return routes
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    data = content if isinstance(content, bytes) else orjson.dumps(content)
+    return Response(data, status, content_type="application/json")
+
+
+def _hand_to_worker(backend: Backend, task: str | None) -> bytes:
+    """Have a worker read this request and run `task` on it or, without one, admit it as a job."""
+    backend.refuse_if_stopping()
+    environ = request.environ
+    if environ.get("HTTP_CONTENT_ENCODING", "identity").lower() != "identity":
+        raise Problem("encoded-body", "send the body without a Content-Encoding")
+    if request.mimetype.startswith("multipart/"):
+        detail = "send the model itself as the body, not a form: `curl --data-binary @FILE`"
+        raise Problem("encoded-body", detail)
+    client_has_left = environ["waitress.client_disconnected"]
+    watch = Watch(
+        is_unwanted=lambda: backend.halted.is_set() or client_has_left(),
+        on_fault=lambda fault: g.facts.update(fault=fault),
+    )
+
+    def read_body() -> bytes:  # waitress has all of it by now, in memory or in a file
+        stream = environ["wsgi.input"]
+        stream.seek(0)
+        return bytes(stream.read())
+
+    query = request.query_string.decode(errors="replace")
+    order = Order("answer" if task else "admit", task, query, request.is_json)
+    return backend.pool.run(order, read_body, watch)
+
+
+def _tasks(backend: Backend) -> Blueprint:
+    routes = _blueprint("tasks", "Send a model and wait for the result.")
+    for name in TASK_NAMES:
+
+        def answer(task: str = name) -> Response:
+            return _json(_hand_to_worker(backend, task))
+
+        routes.post(f"/v1/{name}", endpoint=name)(openapi.task_operation(name)(answer))
+    return routes
+
+
+def _jobs(backend: Backend) -> Blueprint:
+    routes = _blueprint("jobs", "Long work, which survives a crash.")
+    jobs = backend.jobs
+
+    def find(job_id: str) -> Job:
+        job = jobs.find(job_id) if re.fullmatch(openapi.JOB_ID_PATTERN, job_id) else None
+        if job is None:
+            raise Problem("not-found", "there is no such job; it may have expired")
+        g.facts["job"] = short_id(job)
+        return job
+
+    @routes.post(JOBS_PATH)
+    @openapi.submit_operation()
+    def submit() -> Response:
+        key = request.headers.get("Idempotency-Key")
+        if key is not None and not 0 < len(key) <= openapi.LONGEST_KEY:
+            detail = f"an Idempotency-Key has 1 to {openapi.LONGEST_KEY} characters"
+            raise Problem("malformed-request", detail)
+        job = jobs.submit(_hand_to_worker(backend, None), key)
+        g.facts["job"] = short_id(job)
+        response = _json(jobs.describe(job), 202)
+        response.headers["Location"] = f"{JOBS_PATH}/{job.id}"
+        return response
+
+    @routes.get(f"{JOBS_PATH}/<id>", parameters=[openapi.JOB_ID])
+    @openapi.STATUS
+    def status(id: str) -> Response:
+        return _json(jobs.describe(find(id)))
+
+    @routes.get(f"{JOBS_PATH}/<id>/result", parameters=[openapi.JOB_ID])
+    @openapi.RESULT
+    def result(id: str) -> Response:
+        job = find(id)
+        if job.outcome is None:
+            raise Problem("job-unfinished", f"poll {JOBS_PATH}/ID until it has succeeded")
+        if job.outcome == "cancelled":
+            raise Problem("job-cancelled", "a cancelled job has no result")
+        content = jobs.content(job)
+        if content is None:
+            raise Problem("not-found", "the job has just been deleted")
+        if job.outcome == "failed":
+            raise Problem.from_json(content)
+        return _json(content)
+
+    @routes.delete(f"{JOBS_PATH}/<id>", parameters=[openapi.JOB_ID])
+    @openapi.DELETE
+    def delete(id: str) -> Response:
+        job = find(id)
+        if job.outcome:
+            jobs.delete(job)
+            return Response(status=204)
+        jobs.finish(job, "cancelled")
+        return _json(jobs.describe(job))
+
+    return routes
+
+
+def _examples() -> Blueprint:
+    routes = _blueprint("examples", "The bundled models.")
+    summaries = {name: example_summary(name) for name in example_names()}
+
+    @routes.get("/v1/examples")
+    @openapi.EXAMPLES
+    def examples() -> Response:
+        listed = [{"name": name, "summary": summary} for name, summary in summaries.items()]
+        return _json({"examples": listed})
+
+    @routes.get("/v1/examples/<name>", parameters=[openapi.EXAMPLE_NAME])
+    @openapi.EXAMPLE
+    def example(name: str) -> Response:
+        if name not in summaries:
+            raise Problem("not-found", f"the examples are {', '.join(summaries)}")
+        return _json({"name": name, "summary": summaries[name], "model": example_text(name)})
+
+    return routes
+
+
+def _operations(backend: Backend) -> Blueprint:
+    routes = _blueprint("operations", "For load balancers and monitoring.")
+    store, release = backend.jobs.store, version("mdpdsl")
+
+    @routes.get("/healthz")
+    @openapi.HEALTH
+    def health() -> Response:
+        backend.refuse_if_stopping()
+        try:
+            len(store.open)
+            status = "ok"
+        except STORE_ERRORS:
+            status = "degraded"  # requests are still answered, so it is no reason for a restart
+        return _json({"status": status, "version": release, "warm": backend.nursery.is_warm})
+
+    @routes.get("/metrics")
+    @openapi.METRICS
+    def metrics() -> Response:
+        try:
+            STORE.labels("open_jobs").set(len(store.open))
+            STORE.labels("finished_jobs").set(len(store.ended))
+            STORE.labels("bytes").set(store.count_bytes())
+            STORE.labels("reachable").set(1)
+        except STORE_ERRORS:
+            STORE.labels("reachable").set(0)
+        return Response(generate_latest(), content_type=CONTENT_TYPE_LATEST)
+
+    return routes

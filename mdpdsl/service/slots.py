@@ -1,0 +1,246 @@
+"""A slot holds one worker process, stops it when it must, and replaces it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+
+from mdpdsl.service.logs import log
+from mdpdsl.service.metrics import BUSY_WORKERS, WORKERS_ENDED
+from mdpdsl.service.orders import READING, WRITING, Order, Reply
+from mdpdsl.service.problems import Problem, out_of_memory
+from mdpdsl.service.settings import Settings
+from mdpdsl.service.worker import serve_orders
+
+POLL_SECONDS = 0.05
+
+# Starting a process reaps all that have ended, which must not happen while one is being joined.
+_CHILDREN = threading.Lock()
+
+_WORKER_ENVIRONMENT = {
+    # Workers run side by side already, and each further thread or arena takes address space.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "PYTHONSAFEPATH": "1",  # import nothing from the current folder
+}
+
+
+class OutOfTime(Exception):
+    """The work met its deadline, and was stopped."""
+
+
+class Unwanted(Exception):
+    """Nobody waits for the work any more, and it was stopped."""
+
+
+class Watch(NamedTuple):
+    """How the caller follows its work."""
+
+    is_unwanted: Callable[[], bool]
+    on_progress: Callable[[dict[str, Any]], None] = lambda progress: None
+    on_fault: Callable[[str], None] = lambda fault: None
+
+
+class Nursery:
+    """Starts worker processes: by forking a warm one, and from scratch until there is one.
+
+    Warming up takes a while when no kernel is compiled yet, and requests should not wait for it.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.is_warm = False
+        self._slots: list[Slot] = []
+        self._closed = threading.Event()
+        os.environ.update(_WORKER_ENVIRONMENT)
+
+    def slot(self, *, for_jobs: bool) -> Slot:
+        self._slots.append(Slot(self, for_jobs))
+        return self._slots[-1]
+
+    def open(self) -> None:
+        if sys.platform == "linux":  # elsewhere it is not safe to fork after numerical work
+            threading.Thread(target=self._keep_slots_filled, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        for slot in self._slots:
+            slot.close()
+
+    def _keep_slots_filled(self) -> None:
+        multiprocessing.set_forkserver_preload(["mdpdsl.cli", f"{__package__}.warmup"])
+        try:
+            probe = multiprocessing.get_context("forkserver").Process(daemon=True)
+            probe.start()  # returns once the fork server has imported its modules
+            probe.join()
+        except OSError, EOFError:
+            log("the fork server did not start; each worker starts from scratch")
+            return
+        self.is_warm = True
+        log("warm")
+        while self.is_warm and not self._closed.is_set():
+            for slot in self._slots:
+                slot.refill_if_idle()
+            self._closed.wait(0.5)
+
+    def start_worker(self, *, for_jobs: bool) -> _Process:
+        if self._closed.is_set():
+            raise Unwanted
+        if self.is_warm:
+            with suppress(OSError, EOFError):
+                return _Process("forkserver", self.settings, for_jobs)
+            self.is_warm = False
+            log("the fork server is gone; each worker starts from scratch")
+        return _Process("spawn", self.settings, for_jobs)
+
+
+class _Process:
+    def __init__(self, method: str, settings: Settings, for_jobs: bool) -> None:
+        context: Any = multiprocessing.get_context(method)
+        self.is_warm = method == "forkserver"
+        self.is_ready = False
+        self.phase = READING
+        self.pipe, far_end = context.Pipe()
+        with far_end, _CHILDREN:
+            arguments = (far_end, settings, for_jobs)
+            self._process = context.Process(target=serve_orders, args=arguments, daemon=True)
+            self._process.start()
+        self.pid = self._process.pid
+
+    def has_died(self) -> bool:
+        """For an idle process, which says that it is ready and then nothing."""
+        try:
+            while self.pipe.poll():
+                self.pipe.recv_bytes()
+                self.is_ready = True
+        except EOFError, OSError:
+            return True
+        return False
+
+    def end(self) -> int | None:
+        """Kill it, and give its exit code."""
+        self._process.kill()
+        self.pipe.close()
+        with _CHILDREN:
+            self._process.join()
+            code: int | None = self._process.exitcode
+            self._process.close()
+        return code
+
+
+class Slot:
+    def __init__(self, nursery: Nursery, for_jobs: bool) -> None:
+        self._nursery = nursery
+        self._for_jobs = for_jobs
+        self._pool = "jobs" if for_jobs else "requests"
+        self._busy = BUSY_WORKERS.labels(self._pool)
+        self._in_use = threading.Lock()
+        self._process: _Process | None = None
+
+    def run(self, order: Order, payloads: Sequence[bytes], seconds: float, watch: Watch) -> bytes:
+        """The order's result. Raises `Problem`, `OutOfTime` or `Unwanted`."""
+        with self._in_use, self._busy.track_inprogress():
+            process = self._filled()
+            try:
+                reply, content = self._exchange(process, order, payloads, seconds, watch)
+            except EOFError, OSError:
+                raise self._cause_of_death(process, self._end("died")) from None
+            except BaseException as error:
+                self._end("deadline" if isinstance(error, OutOfTime) else "cancelled")
+                raise
+        if reply == Reply.PROBLEM:
+            raise Problem.from_json(content)
+        return content
+
+    def refill_if_idle(self) -> None:
+        if self._in_use.acquire(blocking=False):
+            try:
+                with suppress(Unwanted, OSError):
+                    self._filled()
+            finally:
+                self._in_use.release()
+
+    def close(self) -> None:
+        with self._in_use:
+            if self._process:
+                self._process.end()
+                self._process = None
+
+    def _cause_of_death(self, process: _Process, code: int | None) -> Problem:
+        # Where an allocation fails, orjson crashes instead of raising MemoryError.
+        if process.phase in (READING, WRITING) and code in (-signal.SIGSEGV, -signal.SIGABRT):
+            return out_of_memory(self._nursery.settings, job=self._for_jobs)
+        detail = f"the worker process ended (exit code {code}) and has been replaced"
+        return Problem("worker-died", detail)
+
+    def _filled(self) -> _Process:
+        if self._process and self._process.has_died():
+            self._end("died")
+        elif self._process and self._nursery.is_warm and not self._process.is_warm:
+            self._end("cold")
+        if self._process is None:
+            self._process = self._nursery.start_worker(for_jobs=self._for_jobs)
+            log("worker started", pool=self._pool, pid=self._process.pid)
+        return self._process
+
+    def _end(self, reason: str) -> int | None:
+        assert self._process is not None
+        process, self._process = self._process, None
+        code = process.end()
+        WORKERS_ENDED.labels(reason).inc()
+        log("worker ended", pool=self._pool, pid=process.pid, reason=reason, exit_code=code)
+        return code
+
+    def _exchange(
+        self,
+        process: _Process,
+        order: Order,
+        payloads: Sequence[bytes],
+        seconds: float,
+        watch: Watch,
+    ) -> tuple[bytes, bytes]:
+        if not process.is_ready:
+            _next_message(process, float("inf"), watch)
+            process.is_ready = True
+        for message in (orjson.dumps([len(payloads), *order]), *payloads):
+            process.pipe.send_bytes(message)
+        deadline, retiring = time.monotonic() + seconds, False
+        while True:
+            message = _next_message(process, deadline, watch)
+            match reply := Reply(message[:1]):
+                case Reply.PROGRESS:
+                    progress = orjson.loads(message[1:])
+                    process.phase = progress["phase"]
+                    watch.on_progress(progress)
+                case Reply.FAULT:
+                    watch.on_fault(message[1:].decode())
+                case Reply.COMPILING:  # once for each installation, and no fault of this caller
+                    seconds, deadline = deadline - time.monotonic(), float("inf")
+                case Reply.COMPILED:
+                    deadline = time.monotonic() + seconds
+                case Reply.RETIRING:
+                    retiring = True
+                case _:
+                    content = process.pipe.recv_bytes()
+                    if retiring:
+                        self._end("retired")
+                    return reply, content
+
+
+def _next_message(process: _Process, deadline: float, watch: Watch) -> bytes:
+    while True:
+        if watch.is_unwanted():
+            raise Unwanted
+        left = deadline - time.monotonic()
+        if left <= 0:
+            raise OutOfTime
+        if process.pipe.poll(min(left, POLL_SECONDS)):
+            return bytes(process.pipe.recv_bytes())
