@@ -7,7 +7,7 @@ from typing import Any
 from lark import Token, Transformer, UnexpectedInput
 
 from mdpdsl.core.diagnostics import Span, fault
-from mdpdsl.syntax.tables import load_parser
+from mdpdsl.syntax.parse.tables import load_parser
 
 Statement = list[Token]  # its heading comes first
 

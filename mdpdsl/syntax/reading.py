@@ -6,10 +6,10 @@ from typing import Any
 
 from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits, within_stack
-from mdpdsl.syntax.checker import Checker
+from mdpdsl.syntax.check.declarations import Checker
 from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.lexer import BULK_FROM
-from mdpdsl.syntax.parser import parse
+from mdpdsl.syntax.parse.lexer import BULK_FROM
+from mdpdsl.syntax.parse.parser import parse
 from mdpdsl.syntax.program import Program
 
 

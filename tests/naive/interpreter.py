@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.parser import parse
+from mdpdsl.syntax.parse.parser import parse
 from tests.naive.expressions import (
     DIRECTIONS,
     Evaluator,

@@ -14,7 +14,7 @@ from pathlib import Path
 from mdpdsl.compiler import compile_text
 from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.lexer import BULK_FROM, unify_line_ends
+from mdpdsl.syntax.parse.lexer import BULK_FROM, unify_line_ends
 from tests.naive.generator import random_model
 
 ROOT = Path(__file__).parents[2]

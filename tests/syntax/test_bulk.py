@@ -7,8 +7,8 @@ from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax import read_program
 from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.lexer import BULK_FROM
-from mdpdsl.syntax.parser import parse
+from mdpdsl.syntax.parse.lexer import BULK_FROM
+from mdpdsl.syntax.parse.parser import parse
 from tests.syntax.models import HEAD, diagnostics, rewards
 
 PADDING = "\n#" + "-" * BULK_FROM

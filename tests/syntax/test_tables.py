@@ -4,10 +4,10 @@ import lark
 import pytest
 
 from mdpdsl.core.limits import DEFAULT_LIMITS
-from mdpdsl.syntax import tables
 from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.parser import parse
-from mdpdsl.syntax.tree import Builder
+from mdpdsl.syntax.parse import tables
+from mdpdsl.syntax.parse.parser import parse
+from mdpdsl.syntax.parse.tree import Builder
 from tests.syntax.models import ROOT
 
 NAMES = sorted(path.stem for path in ROOT.glob("grammars/*.json"))
@@ -31,7 +31,7 @@ def automaton(parser):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_tables_match_the_grammar(name):
-    """If not, run: python -m mdpdsl.syntax.tables"""
+    """If not, run: python -m mdpdsl.syntax.parse.tables"""
     assert automaton(tables.load_parser(name)) == automaton(tables.build_parser(name))
 
 

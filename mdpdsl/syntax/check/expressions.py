@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.names import Names
-from mdpdsl.syntax.operands import Operands
+from mdpdsl.syntax.check.names import Names
+from mdpdsl.syntax.check.operands import Operands
+from mdpdsl.syntax.check.typed import BROKEN, Typed
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Local, Type
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, Typed
 
 Scope = dict[str, Typed]  # the local names
 

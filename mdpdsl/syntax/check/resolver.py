@@ -1,21 +1,15 @@
 """What the names and calls in an expression mean. Formulas are written out where they are used."""
 
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.expressions import Expressions, Scope
+from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS, NUMBERS, PARAMETER_TYPES
+from mdpdsl.syntax.check.expressions import Expressions, Scope
+from mdpdsl.syntax.check.hints import foreign_name_hint, usage
+from mdpdsl.syntax.check.names import Names, Slot
+from mdpdsl.syntax.check.symbols import NO_ORIGIN, Origin
+from mdpdsl.syntax.check.typed import BROKEN, READS_STEP, Typed
 from mdpdsl.syntax.faults import counted, nearest, shown
-from mdpdsl.syntax.functions import (
-    DISTRIBUTIONS,
-    FUNCTIONS,
-    NUMBERS,
-    PARAMETER_TYPES,
-    foreign_name_hint,
-    usage,
-)
-from mdpdsl.syntax.names import Names, Slot
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import ACTION, DIRECTIONS, NUMBER, SYMBOL
-from mdpdsl.syntax.symbols import NO_ORIGIN, Origin
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, READS_STEP, Typed
 
 # A built-in name that needs a declaration.
 _NEEDS = {"step": "horizon", "state": "states", "cell": "grid", "cell_at": "grid"}

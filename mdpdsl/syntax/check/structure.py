@@ -1,8 +1,8 @@
 """Which declarations a model must have, and which it may not have together."""
 
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.syntax.names import Names
-from mdpdsl.syntax.tree import Node
+from mdpdsl.syntax.check.names import Names
+from mdpdsl.syntax.parse.tree import Node
 
 TOP = Span(1, 1, 1, 2)
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.mdp import Grid
+from mdpdsl.syntax.check.grids import read_grid
+from mdpdsl.syntax.check.symbols import NO_ORIGIN, Family, Origin, Symbols
 from mdpdsl.syntax.faults import Faults, shown
-from mdpdsl.syntax.grids import read_grid
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import BOOL, DIRECTIONS, NUMBER, SYMBOL, Type
-from mdpdsl.syntax.symbols import NO_ORIGIN, Family, Origin, Symbols
-from mdpdsl.syntax.tree import Node
 
 _DOMAINS = "a domain is `LOW..HIGH`, `bool`, `{a, b, c}` or `direction`"
 

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.syntax.draws import check_draw
-from mdpdsl.syntax.expressions import Scope
+from mdpdsl.syntax.check.distributions import check_draw
+from mdpdsl.syntax.check.expressions import Scope
+from mdpdsl.syntax.check.names import Slot
+from mdpdsl.syntax.check.resolver import Resolver
+from mdpdsl.syntax.check.typed import BROKEN, READS_NEXT, READS_STEP, Typed, next_bit
 from mdpdsl.syntax.faults import shown
-from mdpdsl.syntax.names import Slot
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import (
     BOOL,
     NUMBER,
@@ -19,9 +22,6 @@ from mdpdsl.syntax.program import (
     Reward,
     Statement,
 )
-from mdpdsl.syntax.resolver import Resolver
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, READS_NEXT, READS_STEP, Typed, next_bit
 
 _COMPARE = "draw a local name first, then compare it"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS
+from mdpdsl.syntax.check.resolver import Resolver
 from mdpdsl.syntax.faults import shown
-from mdpdsl.syntax.functions import DISTRIBUTIONS, FUNCTIONS
-from mdpdsl.syntax.resolver import Resolver
-from mdpdsl.syntax.tree import Node
+from mdpdsl.syntax.parse.tree import Node
 
 _LOOPS = ("list_loop", "table_loop")
 

@@ -7,10 +7,10 @@ from lark import Lark, UnexpectedToken
 
 from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.lexer import RESERVED, Lexer, Vocabulary, unify_line_ends
-from mdpdsl.syntax.tables import load_parser
-from mdpdsl.syntax.tree import Builder, Node, Token
-lazy from mdpdsl.syntax.recovery import Recovery
+from mdpdsl.syntax.parse.lexer import RESERVED, Lexer, Vocabulary, unify_line_ends
+from mdpdsl.syntax.parse.tables import load_parser
+from mdpdsl.syntax.parse.tree import Builder, Node, Token
+lazy from mdpdsl.syntax.parse.recovery import Recovery
 
 _OPERATIONS = frozenset(["+", "-", "*", "/", "//", "%", "and", "or", "if", "[", "("])
 _STACK_PER_LEVEL = 20  # more than one level of nesting ever puts on the parser's stack

@@ -7,8 +7,8 @@ from unicodedata import name as character_name
 
 from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.syntax.faults import listing, nearest, shown
-from mdpdsl.syntax.lexer import RESERVED
-from mdpdsl.syntax.tree import Token
+from mdpdsl.syntax.parse.lexer import RESERVED
+from mdpdsl.syntax.parse.tree import Token
 
 _FORMS = {
     "model": "model inventory",

@@ -3,8 +3,8 @@
 from typing import Any
 
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.syntax.check.symbols import NO_ORIGIN, Origin
 from mdpdsl.syntax.program import NUMBER, Expr, Type
-from mdpdsl.syntax.symbols import NO_ORIGIN, Origin
 
 READS_STATE, READS_STEP = 1, 2
 READS_NEXT = -4  # every higher bit: one for each variable

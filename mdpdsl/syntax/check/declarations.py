@@ -6,14 +6,19 @@ from typing import Any
 
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax import overrides
-from mdpdsl.syntax.definitions import in_order_of_need
-from mdpdsl.syntax.draws import check_draw
-from mdpdsl.syntax.expressions import Scope
+from mdpdsl.syntax.check import overrides
+from mdpdsl.syntax.check.definitions import in_order_of_need
+from mdpdsl.syntax.check.distributions import check_draw
+from mdpdsl.syntax.check.expressions import Scope
+from mdpdsl.syntax.check.names import Names, Signature, Slot
+from mdpdsl.syntax.check.resolver import Resolver
+from mdpdsl.syntax.check.rows import ROW_KINDS, Table
+from mdpdsl.syntax.check.statements import Body
+from mdpdsl.syntax.check.structure import TOP, check_layout
+from mdpdsl.syntax.check.typed import BROKEN, READS_NEXT, READS_STATE, READS_STEP, Typed
 from mdpdsl.syntax.faults import Faults, listing, shown
-from mdpdsl.syntax.layout import TOP, check_layout
-from mdpdsl.syntax.names import Names, Signature, Slot
-from mdpdsl.syntax.parser import Parsed
+from mdpdsl.syntax.parse.parser import Parsed
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import (
     ACTION,
     BOOL,
@@ -32,11 +37,6 @@ from mdpdsl.syntax.program import (
     Terminal,
     Type,
 )
-from mdpdsl.syntax.resolver import Resolver
-from mdpdsl.syntax.rows import ROW_KINDS, Table
-from mdpdsl.syntax.statements import Body
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, READS_NEXT, READS_STATE, READS_STEP, Typed
 
 # What an expression may not read, by where it stands.
 _CONSTANT = READS_STATE | READS_STEP | READS_NEXT

@@ -12,11 +12,11 @@ from unicodedata import is_normalized
 
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.amounts import Amounts
 from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.lexer import RESERVED
-from mdpdsl.syntax.parser import parse_expression
-from mdpdsl.syntax.tree import Node
+from mdpdsl.syntax.parse.amounts import Amounts
+from mdpdsl.syntax.parse.lexer import RESERVED
+from mdpdsl.syntax.parse.parser import parse_expression
+from mdpdsl.syntax.parse.tree import Node
 
 # Short enough to be exact as an integer and finite as a real.
 _NUMBER = r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:[eE](?:-[0-9]{1,3}|\+?[0-9]{1,2}))?"

@@ -6,11 +6,11 @@ from math import inf
 
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
 from mdpdsl.syntax.faults import shown
-from mdpdsl.syntax.foreign import foreign_file
-from mdpdsl.syntax.lookalikes import REPAIRED
-from mdpdsl.syntax.mistakes import DECLARATIONS, Mistake, diagnose
-from mdpdsl.syntax.parser import Parser
-from mdpdsl.syntax.tree import Token
+from mdpdsl.syntax.parse.foreign import foreign_file
+from mdpdsl.syntax.parse.hints import DECLARATIONS, Mistake, diagnose
+from mdpdsl.syntax.parse.lookalikes import REPAIRED
+from mdpdsl.syntax.parse.parser import Parser
+from mdpdsl.syntax.parse.tree import Token
 
 _DECLARATION = re.compile(
     rf"\s*(?:(?:{'|'.join(DECLARATIONS)})\s+(?!(?:and|or|in|not|then|else|for)\b)[\w\"{{]"

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mdpdsl.syntax.expressions import Scope
+from mdpdsl.syntax.builtins import DISTRIBUTIONS, PARAMETER_TYPES, RANGE
+from mdpdsl.syntax.check.expressions import Scope
+from mdpdsl.syntax.check.hints import usage
+from mdpdsl.syntax.check.resolver import Resolver
+from mdpdsl.syntax.check.typed import BROKEN, Typed
 from mdpdsl.syntax.faults import nearest, shown
-from mdpdsl.syntax.functions import DISTRIBUTIONS, PARAMETER_TYPES, RANGE, usage
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import DIRECTIONS, NUMBER, Distribution, Type
-from mdpdsl.syntax.resolver import Resolver
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, Typed
 
 Checker = Callable[[Node, Scope], Typed]
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
+from mdpdsl.syntax.check.names import Names, Slot
+from mdpdsl.syntax.check.symbols import NO_ORIGIN, Origin, merged
+from mdpdsl.syntax.check.typed import BROKEN, READS_STATE, Typed, described, fits, next_bit
 from mdpdsl.syntax.faults import shown
-from mdpdsl.syntax.names import Names, Slot
+from mdpdsl.syntax.parse.literals import spell
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Type
-from mdpdsl.syntax.symbols import NO_ORIGIN, Origin, merged
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, READS_STATE, Typed, described, fits, next_bit
-from mdpdsl.syntax.values import spell
 
 _TYPE_HINTS = {
     (NUMBER, BOOL): "compare it, as in `x > 0`; the plain conditions are `true` and `false`",

@@ -9,9 +9,9 @@ from unicodedata import is_normalized
 from mdpdsl.core.diagnostics import ModelError, fault
 from mdpdsl.core.limits import DEFAULT_LIMITS
 from mdpdsl.syntax.faults import Faults, shown
-from mdpdsl.syntax.lexer import RESERVED, unify_line_ends
-from mdpdsl.syntax.parser import language, parse_expression
-from mdpdsl.syntax.tree import ESCAPES, Node
+from mdpdsl.syntax.parse.lexer import RESERVED, unify_line_ends
+from mdpdsl.syntax.parse.parser import language, parse_expression
+from mdpdsl.syntax.parse.tree import ESCAPES, Node
 
 _ESCAPED = str.maketrans({meant: "\\" + letter for letter, meant in ESCAPES.items()})
 _ESCAPED |= {code: f"\\u{code:04x}" for code in (0, 0x85, 0x2028, 0x2029)}

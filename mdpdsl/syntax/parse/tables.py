@@ -1,6 +1,6 @@
 """Lark parsers from tables shipped as JSON, since building one takes longer than a small solve.
 
-`python -m mdpdsl.syntax.tables` writes the tables of every grammar that has them.
+`python -m mdpdsl.syntax.parse.tables` writes the tables of every grammar that has them.
 """
 
 import json

@@ -14,9 +14,9 @@ from lark import Lark
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.faults import Faults, shown
-from mdpdsl.syntax.tree import Token
-lazy from mdpdsl.syntax.bulk import least_tokens, read_list, read_rows
-lazy from mdpdsl.syntax.lookalikes import repair
+from mdpdsl.syntax.parse.tree import Token
+lazy from mdpdsl.syntax.parse.bulk import least_tokens, read_list, read_rows
+lazy from mdpdsl.syntax.parse.lookalikes import repair
 
 RESERVED = frozenset(
     ["if", "then", "else", "and", "or", "not", "in", "for", "let", "true", "false"]

@@ -6,13 +6,13 @@ from numbers import Integral, Real
 from typing import Any
 
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.syntax.check.resolver import Resolver
+from mdpdsl.syntax.check.symbols import Origin
+from mdpdsl.syntax.check.typed import BROKEN, Typed, described
 from mdpdsl.syntax.faults import listing, nearest, shown
-from mdpdsl.syntax.lexer import LARGEST_INTEGER
+from mdpdsl.syntax.parse.lexer import LARGEST_INTEGER
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import NUMBER, Expr
-from mdpdsl.syntax.resolver import Resolver
-from mdpdsl.syntax.symbols import Origin
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import BROKEN, Typed, described
 
 
 class _Unfit(Exception):

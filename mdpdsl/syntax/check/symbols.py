@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mdpdsl.syntax.faults import listing, nearest, shown
+from mdpdsl.syntax.parse.literals import spell
 from mdpdsl.syntax.program import DIRECTIONS
-from mdpdsl.syntax.values import spell
 
 
 class Family:

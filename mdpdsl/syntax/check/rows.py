@@ -3,13 +3,13 @@
 from array import array
 
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.syntax.amounts import CLAUSES, Amounts
-from mdpdsl.syntax.expressions import Scope
+from mdpdsl.syntax.check.expressions import Scope
+from mdpdsl.syntax.check.resolver import Resolver
+from mdpdsl.syntax.check.typed import READS_NEXT
 from mdpdsl.syntax.faults import shown
+from mdpdsl.syntax.parse.amounts import CLAUSES, Amounts
+from mdpdsl.syntax.parse.tree import Node
 from mdpdsl.syntax.program import NUMBER, Expr, Rows
-from mdpdsl.syntax.resolver import Resolver
-from mdpdsl.syntax.tree import Node
-from mdpdsl.syntax.typed import READS_NEXT
 
 ROW_KINDS = ("row", "rows")
 _CLAUSES = {"prob": "a probability", "reward": "a reward", "cost": "a cost"}

@@ -1,0 +1,29 @@
+"""The built-in functions and distributions: what each takes and gives."""
+
+from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Type
+
+NUMBERS = Type("number", 1)
+
+# Each parameter's name says its type: `list`, `direction`, `LOW..HIGH`, or else a number.
+FUNCTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
+    **dict.fromkeys(("abs", "floor", "ceil", "round", "sqrt", "exp", "log"), (("x",), NUMBER)),
+    **dict.fromkeys(("min", "max", "sum", "len"), (("list",), NUMBER)),
+    **dict.fromkeys(("turn_left", "turn_right", "reverse"), (("direction",), SYMBOL)),
+    "clamp": (("x", "low", "high"), NUMBER),
+    "normalize": (("list",), NUMBERS),
+    "cell_at": (("row", "col"), SYMBOL),
+}
+RANGE = "LOW..HIGH"
+DISTRIBUTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
+    "bernoulli": (("p",), BOOL),
+    "uniform": ((RANGE,), NUMBER),
+    "binomial": (("n", "p"), NUMBER),
+    "poisson": (("mean",), NUMBER),
+    "geometric": (("p",), NUMBER),
+    "negative_binomial": (("n", "p"), NUMBER),
+    "categorical": (("list",), NUMBER),
+    "normal": (("mean", "sd", RANGE), NUMBER),
+    "gamma": (("shape", "scale", RANGE), NUMBER),
+    "between": (("x",), NUMBER),
+}
+PARAMETER_TYPES = {"list": NUMBERS, "direction": SYMBOL}

@@ -1,0 +1,1 @@
+"""A syntax tree to a typed `Program`: name resolution and type checking."""

@@ -1,0 +1,1 @@
+"""Text to a syntax tree, with a message for each statement that does not parse."""
