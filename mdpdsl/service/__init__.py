@@ -1,1 +1,8 @@
-"""The HTTP service."""
+"""The HTTP service. Each part imports only those before it:
+
+settings, problems, logs, metrics   what all parts share
+workers                             the processes in which models are read and solved
+jobs                                work that is stored, and survives a crash
+http                                the routes
+server                              `serve` and `worker`: start and stop
+"""

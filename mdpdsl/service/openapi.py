@@ -13,7 +13,7 @@ from mdpdsl.api.tasks import TASK_NAMES, task_function, task_options
 from mdpdsl.service import documents
 from mdpdsl.service.problems import CODES, PROBLEM_TYPE
 from mdpdsl.service.results import RESULTS
-from mdpdsl.service.schemas import DEFAULT_TASK, MAPPING_KINDS, json_schema, request_schema
+from mdpdsl.service.workers.schemas import DEFAULT_TASK, MAPPING_KINDS, json_schema, request_schema
 
 JOB_ID_PATTERN = "^[0-9a-f]{32}$"
 LONGEST_KEY = 255

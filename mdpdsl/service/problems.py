@@ -42,7 +42,7 @@ _FLAG_ADVICE = re.compile(r"(, or )?raise the limit with --max-\S+$")
 _FLAG = re.compile(r"(?<= )`?--([a-z-]+)(?: ([A-Z][A-Z=]*\b|[^\s`]+(?=`?$)))?`?")
 
 
-class Problem(Exception):
+class HttpProblem(Exception):
     """An error to answer with. `members` join the document."""
 
     def __init__(self, code: str, detail: str, **members: Any) -> None:
@@ -59,7 +59,7 @@ class Problem(Exception):
         }
 
     @classmethod
-    def from_json(cls, data: bytes) -> Problem:
+    def from_json(cls, data: bytes) -> HttpProblem:
         return cls(**orjson.loads(data))
 
     def to_json(self, **members: Any) -> bytes:
@@ -86,7 +86,7 @@ def past_limit(
     *,
     job: bool,
     diagnostics: Sequence[Diagnostic] = (),
-) -> Problem:
+) -> HttpProblem:
     """Name the limit that was met, and say whether a job would get further."""
     limit = limit_member(settings, name, job=job)
     for_jobs = limit_member(settings, name, job=True)
@@ -100,7 +100,7 @@ def past_limit(
         return replace(diagnostic, hint=f"{own}; or {advice}" if own else advice)
 
     code = LIMIT_CODE_PREFIX + name.replace("_", "-")
-    return Problem(
+    return HttpProblem(
         "body-too-large" if name == "body_bytes" else "limit-exceeded",
         f"{what} ({_sentence(limit)}): {advice}",
         limit=limit,
@@ -112,22 +112,24 @@ def past_limit(
     )
 
 
-def body_too_large(settings: Settings) -> Problem:
+def body_too_large(settings: Settings) -> HttpProblem:
     return past_limit(settings, "body_bytes", "the body is too large", job=False)
 
 
-def out_of_memory(settings: Settings, *, job: bool) -> Problem:
+def out_of_memory(settings: Settings, *, job: bool) -> HttpProblem:
     return past_limit(settings, "memory_bytes", "the work ran out of memory", job=job)
 
 
-def out_of_time(settings: Settings, *, job: bool) -> Problem:
+def out_of_time(settings: Settings, *, job: bool) -> HttpProblem:
     return past_limit(settings, "seconds", "the work ran out of time", job=job)
 
 
-def busy(settings: Settings, name: str, what: str, advice: str = "try again shortly") -> Problem:
+def busy(
+    settings: Settings, name: str, what: str, advice: str = "try again shortly"
+) -> HttpProblem:
     """The service is full, for now."""
     limit = limit_member(settings, name)
-    return Problem("busy", f"{what} ({_sentence(limit)}): {advice}", limit=limit)
+    return HttpProblem("busy", f"{what} ({_sentence(limit)}): {advice}", limit=limit)
 
 
 def _with_option_names(diagnostic: Diagnostic) -> Diagnostic:
@@ -150,7 +152,7 @@ def _with_option_names(diagnostic: Diagnostic) -> Diagnostic:
     return replace(diagnostic, hint=_FLAG.sub(spelt, diagnostic.hint or ""))
 
 
-def problem_of(error: ModelError, settings: Settings, *, job: bool) -> Problem:
+def problem_of(error: ModelError, settings: Settings, *, job: bool) -> HttpProblem:
     diagnostics = list(map(_with_option_names, error.diagnostics))
     errors = [each for each in diagnostics if each.severity == "error"]
     for each in errors:
@@ -161,7 +163,7 @@ def problem_of(error: ModelError, settings: Settings, *, job: bool) -> Problem:
     place = f"line {first.span.line}, column {first.span.column}: " if first.span else ""
     others = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
     code = "bad-request" if isinstance(error, OptionError) else "faulty-model"
-    return Problem(
+    return HttpProblem(
         "limit-exceeded" if first.code.startswith(LIMIT_CODE_PREFIX) else code,  # a fixed one
         place + first.message + others,
         diagnostics=[each.to_dict() for each in diagnostics],

@@ -16,17 +16,17 @@ from waitress.server import create_server
 from waitress.task import ErrorTask
 
 from mdpdsl.core.parallel import core_count
-from mdpdsl.service.access import is_loopback
-from mdpdsl.service.app import create_app, new_request_id, record_request
-from mdpdsl.service.jobs import Jobs
+from mdpdsl.service.http.access import is_loopback
+from mdpdsl.service.http.app import create_app, new_request_id, record_request
+from mdpdsl.service.http.routes import ServiceBackend
+from mdpdsl.service.jobs.lifecycle import Jobs
+from mdpdsl.service.jobs.runner import JobRunner
+from mdpdsl.service.jobs.store import open_store
 from mdpdsl.service.logs import log, log_to_standard_error
-from mdpdsl.service.pool import RequestPool
-from mdpdsl.service.problems import PROBLEM_TYPE, Problem, body_too_large
-from mdpdsl.service.routes import Backend
-from mdpdsl.service.runner import JobRunner
+from mdpdsl.service.problems import PROBLEM_TYPE, HttpProblem, body_too_large
 from mdpdsl.service.settings import MIB, Settings, StartError
-from mdpdsl.service.slots import Nursery
-from mdpdsl.service.store import open_store
+from mdpdsl.service.workers.pool import RequestPool
+from mdpdsl.service.workers.slots import WorkerFactory
 
 _TICK_SECONDS = 0.1
 _HALT_SECONDS = 3
@@ -37,11 +37,11 @@ def serve(settings: Settings, store: str | None, host: str, port: int) -> None:
     """Answer requests and run jobs until a signal says to stop."""
     token = _take_token()
     listener = _listen(host, port, token)
-    jobs, nursery, runner = _job_side(settings, store)
-    pool = RequestPool(nursery, settings.workers or core_count())
-    backend = Backend(settings, nursery, pool, jobs)
+    jobs, factory, runner = _job_side(settings, store)
+    pool = RequestPool(factory, settings.workers or core_count())
+    backend = ServiceBackend(settings, factory, pool, jobs)
     stop = _StopSignals(settings.drain_seconds)
-    nursery.open()
+    factory.open()
     http = _Http(create_app(backend, token), listener, settings, pool.capacity + _SPARE_THREADS)
     runner.start()
     address, port = listener.getsockname()[:2]
@@ -58,33 +58,33 @@ def serve(settings: Settings, store: str | None, host: str, port: int) -> None:
         runner.halt()
 
     stop.run_until_stopped(http.tick, drain, halt, lambda: http.is_idle and runner.has_stopped)
-    nursery.close()
+    factory.close()
 
 
 def work(settings: Settings, store: str | None) -> None:
     """Run jobs until a signal says to stop."""
     if settings.job_workers == 0:
         raise StartError("with --job-workers 0 a worker has nothing to do")
-    _, nursery, runner = _job_side(settings, store)
+    _, factory, runner = _job_side(settings, store)
     stop = _StopSignals(settings.drain_seconds)
-    nursery.open()
+    factory.open()
     runner.start()
     print("mdpdsl waits for jobs (Ctrl-C stops it)", file=sys.stderr, flush=True)
     stop.run_until_stopped(
         lambda: time.sleep(_TICK_SECONDS), runner.drain, runner.halt, lambda: runner.has_stopped
     )
-    nursery.close()
+    factory.close()
 
 
-def _job_side(settings: Settings, store: str | None) -> tuple[Jobs, Nursery, JobRunner]:
+def _job_side(settings: Settings, store: str | None) -> tuple[Jobs, WorkerFactory, JobRunner]:
     log_to_standard_error()
     gc.set_threshold(1000)  # the command line collects seldom, which suits only a short life
     jobs = Jobs(open_store(store), settings)
     for secret in ("MDPDSL_TOKEN", "MDPDSL_STORE"):  # workers have no use for them
         os.environ.pop(secret, None)
-    nursery = Nursery(settings)
+    factory = WorkerFactory(settings)
     workers = core_count() if settings.job_workers is None else settings.job_workers
-    return jobs, nursery, JobRunner(jobs, nursery, workers)
+    return jobs, factory, JobRunner(jobs, factory, workers)
 
 
 def _take_token() -> str | None:
@@ -189,7 +189,7 @@ def _channel_class(settings: Settings) -> type[HTTPChannel]:
                 problem = body_too_large(settings)
             else:
                 code = "internal-error" if status == 500 else "malformed-request"
-                problem = Problem(code, task.request.error.body, status=status)
+                problem = HttpProblem(code, task.request.error.body, status=status)
             method = getattr(task.request, "command", "")
             record_request(request_id, method, "unknown", status, problem=problem.code)
             body = problem.to_json(request_id=request_id)

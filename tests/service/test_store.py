@@ -11,16 +11,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from mdpdsl.service import janitor as janitor_module
-from mdpdsl.service import jobs as jobs_module
-from mdpdsl.service.janitor import Janitor
-from mdpdsl.service.jobs import Jobs
-from mdpdsl.service.orders import Order
-from mdpdsl.service.problems import Problem
-from mdpdsl.service.runner import run_next
+from mdpdsl.service.jobs import janitor as janitor_module
+from mdpdsl.service.jobs import lifecycle as jobs_module
+from mdpdsl.service.jobs.janitor import Janitor
+from mdpdsl.service.jobs.lifecycle import Jobs
+from mdpdsl.service.jobs.runner import run_next
+from mdpdsl.service.jobs.store import JobStore, KeyValueTable, open_store
+from mdpdsl.service.problems import HttpProblem
 from mdpdsl.service.settings import Settings, StartError
-from mdpdsl.service.store import Store, Table, open_store
-from mdpdsl.service.work import carry_out
+from mdpdsl.service.workers.execution import execute
+from mdpdsl.service.workers.protocol import WorkOrder
 from tests.service.samples import ROBOT, ROBOT_VALUE
 
 SETTINGS = Settings(stall_seconds=0, max_sweep_parts=2)
@@ -29,11 +29,11 @@ SWEEP = {"task": "sweep", "vary": {"discount": [0, 0.9]}}
 
 def job_input(**fields):
     body = json.dumps({"model": ROBOT, **fields}).encode()
-    return carry_out(Order("admit", is_json=True), [body], SETTINGS)
+    return execute(WorkOrder("admit", is_json=True), [body], SETTINGS)
 
 
-def work(order, payloads, seconds, watch):
-    return carry_out(order, payloads, SETTINGS)
+def work(order, payloads, seconds, callbacks):
+    return execute(order, payloads, SETTINGS)
 
 
 def settle(jobs, run=work):
@@ -71,7 +71,7 @@ def kill_before_write(monkeypatch, number):
 
         return counted
 
-    for owner, names in [(Table, ["put", "claim", "delete"]), (Store, ["enqueue"])]:
+    for owner, names in [(KeyValueTable, ["put", "claim", "delete"]), (JobStore, ["enqueue"])]:
         for name in names:
             monkeypatch.setattr(owner, name, mortal(getattr(owner, name)))
 
@@ -102,7 +102,7 @@ def test_a_crash_between_any_two_writes_loses_and_leaks_nothing(jobs, monkeypatc
 
 def test_a_job_that_always_crashes_fails_at_the_cap(jobs):
     def crash(*arguments):
-        raise Problem("worker-died", "")
+        raise HttpProblem("worker-died", "")
 
     job = jobs.submit(job_input(), None)
     settle(jobs, crash)
@@ -142,7 +142,7 @@ def test_a_full_store_refuses_new_jobs_and_keeps_the_old(jobs, limit, value, fin
     job = jobs.submit(job_input(), "key")
     if finishes:
         settle(jobs)
-    with pytest.raises(Problem) as refusal:
+    with pytest.raises(HttpProblem) as refusal:
         jobs.submit(job_input(), None)
     assert refusal.value.status == 503
     assert refusal.value.document["limit"]["name"] == limit.replace("_", "-")
@@ -168,12 +168,12 @@ def test_a_store_of_format_1_opens(tmp_path):
     assert jobs.content(finished) == b'{"start_value":7.0}'
     assert json.loads(jobs.content(queued))["start_value"] == pytest.approx(4)
     assert jobs.describe(queued)["attempts"] == 2
-    with pytest.raises(Problem, match="key-reused"):
+    with pytest.raises(HttpProblem, match="key-reused"):
         jobs.submit(job_input(), "first")
 
 
 def test_a_newer_store_is_refused(store_address):
-    Table(open_store(store_address)._meta).put("format", b'{"version": 2}')
+    KeyValueTable(open_store(store_address)._meta).put("format", b'{"version": 2}')
     with pytest.raises(StartError, match=r"format 2.*upgrade"):
         open_store(store_address)
 

@@ -14,23 +14,23 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from mdpdsl.api.examples import example_names, example_summary, example_text
 from mdpdsl.api.tasks import TASK_NAMES
 from mdpdsl.service import openapi
-from mdpdsl.service.jobs import Jobs, short_id
+from mdpdsl.service.jobs.lifecycle import Jobs, short_id
+from mdpdsl.service.jobs.records import JobRecord
+from mdpdsl.service.jobs.store import STORE_ERRORS
 from mdpdsl.service.metrics import STORE
-from mdpdsl.service.orders import Order
-from mdpdsl.service.pool import RequestPool
-from mdpdsl.service.problems import JOBS_PATH, Problem
-from mdpdsl.service.records import Job
+from mdpdsl.service.problems import JOBS_PATH, HttpProblem
 from mdpdsl.service.settings import Settings
-from mdpdsl.service.slots import Nursery, Watch
-from mdpdsl.service.store import STORE_ERRORS
+from mdpdsl.service.workers.pool import RequestPool
+from mdpdsl.service.workers.protocol import WorkOrder
+from mdpdsl.service.workers.slots import WorkCallbacks, WorkerFactory
 
 
 @dataclass(frozen=True)
-class Backend:
+class ServiceBackend:
     """What the routes work with."""
 
     settings: Settings
-    nursery: Nursery
+    factory: WorkerFactory
     pool: RequestPool
     jobs: Jobs
     draining: threading.Event = field(default_factory=threading.Event)
@@ -38,10 +38,10 @@ class Backend:
 
     def refuse_if_stopping(self) -> None:
         if self.draining.is_set():
-            raise Problem("stopping", "the service takes no new work; try again shortly")
+            raise HttpProblem("stopping", "the service takes no new work; try again shortly")
 
 
-def api_blueprints(backend: Backend) -> list[Blueprint]:
+def api_blueprints(backend: ServiceBackend) -> list[Blueprint]:
     return [_tasks(backend), _jobs(backend), _examples(), _operations(backend)]
 
 
@@ -55,18 +55,18 @@ def _json(content: Any, status: int = 200) -> Response:
     return Response(data, status, content_type="application/json")
 
 
-def _hand_to_worker(backend: Backend, task: str | None) -> bytes:
+def _hand_to_worker(backend: ServiceBackend, task: str | None) -> bytes:
     """Have a worker read this request and run `task` on it or, without one, admit it as a job."""
     backend.refuse_if_stopping()
     environ = request.environ
     if environ.get("HTTP_CONTENT_ENCODING", "identity").lower() != "identity":
-        raise Problem("encoded-body", "send the body without a Content-Encoding")
+        raise HttpProblem("encoded-body", "send the body without a Content-Encoding")
     if request.mimetype.startswith("multipart/"):
         detail = "send the model itself as the body, not a form: `curl --data-binary @FILE`"
-        raise Problem("encoded-body", detail)
+        raise HttpProblem("encoded-body", detail)
     client_has_left = environ["waitress.client_disconnected"]
-    watch = Watch(
-        is_unwanted=lambda: backend.halted.is_set() or client_has_left(),
+    callbacks = WorkCallbacks(
+        is_cancelled=lambda: backend.halted.is_set() or client_has_left(),
         on_fault=lambda fault: g.facts.update(fault=fault),
     )
 
@@ -76,11 +76,11 @@ def _hand_to_worker(backend: Backend, task: str | None) -> bytes:
         return bytes(stream.read())
 
     query = request.query_string.decode(errors="replace")
-    order = Order("answer" if task else "admit", task, query, request.is_json)
-    return backend.pool.run(order, read_body, watch)
+    order = WorkOrder("answer" if task else "admit", task, query, request.is_json)
+    return backend.pool.run(order, read_body, callbacks)
 
 
-def _tasks(backend: Backend) -> Blueprint:
+def _tasks(backend: ServiceBackend) -> Blueprint:
     routes = _blueprint("tasks", "Send a model and wait for the result.")
     for name in TASK_NAMES:
 
@@ -91,14 +91,14 @@ def _tasks(backend: Backend) -> Blueprint:
     return routes
 
 
-def _jobs(backend: Backend) -> Blueprint:
+def _jobs(backend: ServiceBackend) -> Blueprint:
     routes = _blueprint("jobs", "Long work, which survives a crash.")
     jobs = backend.jobs
 
-    def find(job_id: str) -> Job:
+    def find(job_id: str) -> JobRecord:
         job = jobs.find(job_id) if re.fullmatch(openapi.JOB_ID_PATTERN, job_id) else None
         if job is None:
-            raise Problem("not-found", "there is no such job; it may have expired")
+            raise HttpProblem("not-found", "there is no such job; it may have expired")
         g.facts["job"] = short_id(job)
         return job
 
@@ -108,7 +108,7 @@ def _jobs(backend: Backend) -> Blueprint:
         key = request.headers.get("Idempotency-Key")
         if key is not None and not 0 < len(key) <= openapi.LONGEST_KEY:
             detail = f"an Idempotency-Key has 1 to {openapi.LONGEST_KEY} characters"
-            raise Problem("malformed-request", detail)
+            raise HttpProblem("malformed-request", detail)
         job = jobs.submit(_hand_to_worker(backend, None), key)
         g.facts["job"] = short_id(job)
         response = _json(jobs.describe(job), 202)
@@ -125,14 +125,14 @@ def _jobs(backend: Backend) -> Blueprint:
     def result(id: str) -> Response:
         job = find(id)
         if job.outcome is None:
-            raise Problem("job-unfinished", f"poll {JOBS_PATH}/ID until it has succeeded")
+            raise HttpProblem("job-unfinished", f"poll {JOBS_PATH}/ID until it has succeeded")
         if job.outcome == "cancelled":
-            raise Problem("job-cancelled", "a cancelled job has no result")
+            raise HttpProblem("job-cancelled", "a cancelled job has no result")
         content = jobs.content(job)
         if content is None:
-            raise Problem("not-found", "the job has just been deleted")
+            raise HttpProblem("not-found", "the job has just been deleted")
         if job.outcome == "failed":
-            raise Problem.from_json(content)
+            raise HttpProblem.from_json(content)
         return _json(content)
 
     @routes.delete(f"{JOBS_PATH}/<id>", parameters=[openapi.JOB_ID])
@@ -162,13 +162,13 @@ def _examples() -> Blueprint:
     @openapi.EXAMPLE
     def example(name: str) -> Response:
         if name not in summaries:
-            raise Problem("not-found", f"the examples are {', '.join(summaries)}")
+            raise HttpProblem("not-found", f"the examples are {', '.join(summaries)}")
         return _json({"name": name, "summary": summaries[name], "model": example_text(name)})
 
     return routes
 
 
-def _operations(backend: Backend) -> Blueprint:
+def _operations(backend: ServiceBackend) -> Blueprint:
     routes = _blueprint("operations", "For load balancers and monitoring.")
     store, release = backend.jobs.store, version("mdpdsl")
 
@@ -181,7 +181,7 @@ def _operations(backend: Backend) -> Blueprint:
             status = "ok"
         except STORE_ERRORS:
             status = "degraded"  # requests are still answered, so it is no reason for a restart
-        return _json({"status": status, "version": release, "warm": backend.nursery.is_warm})
+        return _json({"status": status, "version": release, "warm": backend.factory.is_warm})
 
     @routes.get("/metrics")
     @openapi.METRICS

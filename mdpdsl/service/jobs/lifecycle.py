@@ -13,28 +13,28 @@ from typing import Any
 
 import orjson
 
+from mdpdsl.service.jobs.records import Attempt, JobOutcome, JobRecord, Ticket
+from mdpdsl.service.jobs.store import JobStore
 from mdpdsl.service.logs import log, timestamp
 from mdpdsl.service.metrics import JOBS_ENDED
-from mdpdsl.service.problems import Problem, busy
-from mdpdsl.service.records import Attempt, Job, Outcome, Ticket
+from mdpdsl.service.problems import HttpProblem, busy
 from mdpdsl.service.settings import Settings
-from mdpdsl.service.store import Store
 
 _BLOB_OF_OUTCOME = {"succeeded": "result", "failed": "problem"}
 _FREE_SPACE = "delete finished jobs, or wait until they expire"
 
 
 class Jobs:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: JobStore, settings: Settings) -> None:
         self.store = store
         self.settings = settings
         self.has_work = threading.Event()  # spares this process's workers the wait for a poll
         self._admitting = threading.Lock()
 
-    def submit(self, job_input: bytes, key: str | None) -> Job:
+    def submit(self, job_input: bytes, key: str | None) -> JobRecord:
         """Store a job, or give the one that was submitted with this idempotency key before."""
         summary = orjson.loads(job_input[: job_input.index(b"\n")])
-        job = Job(secrets.token_hex(16), **summary, created=time.time(), size=len(job_input))
+        job = JobRecord(secrets.token_hex(16), **summary, created=time.time(), size=len(job_input))
         if key is not None:
             job = replace(job, key=_hash(key.encode()), digest=_hash(job_input))
         if earlier := self._submitted_before(job):
@@ -53,21 +53,23 @@ class Jobs:
             self.enqueue(Ticket(job.id, part))
         return job
 
-    def _submitted_before(self, job: Job) -> Job | None:
+    def _submitted_before(self, job: JobRecord) -> JobRecord | None:
         if not job.key or not (earlier_id := self.store.keys.get(job.key)):
             return None
         earlier = self.find(earlier_id.decode())
         if earlier is None:
             self._release_key(job.key, earlier_id.decode())
         elif earlier.digest != job.digest:
-            raise Problem("key-reused", "this Idempotency-Key came with another model or options")
+            raise HttpProblem(
+                "key-reused", "this Idempotency-Key came with another model or options"
+            )
         return earlier
 
     def _release_key(self, key: str, job_id: str) -> None:
         if self.store.keys.get(key) == job_id.encode():
             self.store.keys.delete(key)
 
-    def _check_room(self, job: Job) -> None:
+    def _check_room(self, job: JobRecord) -> None:
         """A full store refuses new jobs: a result is never dropped before its time."""
         settings = self.settings
         if len(self.store.open) >= settings.max_queued_jobs:
@@ -91,22 +93,22 @@ class Jobs:
         entry = self.store.dequeue()
         return Ticket.from_json(entry) if entry else None
 
-    def find(self, job_id: str) -> Job | None:
+    def find(self, job_id: str) -> JobRecord | None:
         still_open = self.store.open.get(job_id)  # first, since a job moves from here to there
         record = self.store.ended.get(job_id) or still_open
-        job = Job.from_json(record) if record else None
+        job = JobRecord.from_json(record) if record else None
         return None if job and job.expires and job.expires < time.time() else job
 
-    def attempts(self, job: Job, step: int) -> list[Attempt]:
+    def attempts(self, job: JobRecord, step: int) -> list[Attempt]:
         found: list[Attempt] = []
         while record := self.store.attempts.get(Ticket(job.id, step, len(found)).key):
             found.append(Attempt.from_json(record))
         return found
 
-    def _history(self, job: Job) -> list[list[Attempt]]:
+    def _history(self, job: JobRecord) -> list[list[Attempt]]:
         return [self.attempts(job, step) for step in range(job.last_step + 1)]
 
-    def describe(self, job: Job) -> dict[str, Any]:
+    def describe(self, job: JobRecord) -> dict[str, Any]:
         """The job as clients see it."""
         history = [] if job.outcome else self._history(job)
         if not job.outcome:  # had it ended meanwhile, its attempts would be gone
@@ -131,11 +133,11 @@ class Jobs:
             "error": problem and orjson.loads(problem),
         }
 
-    def content(self, job: Job) -> bytes | None:
+    def content(self, job: JobRecord) -> bytes | None:
         """The result of a job that succeeded, or the problem of one that failed."""
         return self.store.blobs.get(f"{job.id}/{_BLOB_OF_OUTCOME[job.outcome or '']}")
 
-    def finish(self, job: Job, outcome: Outcome, content: bytes = b"") -> None:
+    def finish(self, job: JobRecord, outcome: JobOutcome, content: bytes = b"") -> None:
         """End a job, unless it has ended: the first outcome, and the first result, stand."""
         if job.id not in self.store.open:
             return
@@ -159,13 +161,13 @@ class Jobs:
         elif content and not ((winner := self.find(job.id)) and winner.outcome == outcome):
             self.store.blobs.delete(blob)
 
-    def fail_after_crashes(self, job: Job) -> None:
+    def fail_after_crashes(self, job: JobRecord) -> None:
         crashes = self.settings.max_job_attempts
         detail = f"the job crashed in each of its attempts (max-job-attempts = {crashes})"
         limit = {"name": "max-job-attempts", "value": crashes}
-        self.finish(job, "failed", Problem("worker-died", detail, limit=limit).to_json())
+        self.finish(job, "failed", HttpProblem("worker-died", detail, limit=limit).to_json())
 
-    def retry(self, job: Job, step: int) -> None:
+    def retry(self, job: JobRecord, step: int) -> None:
         """Queue the next attempt at a step, unless it has crashed too often."""
         attempts = self.attempts(job, step)
         if sum(each.state != "released" for each in attempts) >= self.settings.max_job_attempts:
@@ -173,17 +175,17 @@ class Jobs:
         else:
             self.enqueue(Ticket(job.id, step, len(attempts)))
 
-    def close(self, job: Job) -> None:
+    def close(self, job: JobRecord) -> None:
         """Drop what an ended job no longer needs. Its workers see that it is not open, and stop."""
         self.store.open.delete(job.id)
         self.clear_work(job)
 
-    def clear_work(self, job: Job) -> None:
+    def clear_work(self, job: JobRecord) -> None:
         """Delete the model and the parts' results. The janitor deletes the attempts."""
         for name in ["input", *range(job.last_step)]:
             self.store.blobs.delete(f"{job.id}/{name}")
 
-    def delete(self, job: Job) -> None:
+    def delete(self, job: JobRecord) -> None:
         """Forget an ended job. It reads as expired from the first write on."""
         self.store.ended.put(job.id, replace(job, expires=1.0).to_json())
         self.close(job)
@@ -195,7 +197,7 @@ class Jobs:
             self.store.count_bytes(-job.size)
 
 
-def short_id(job: Job) -> str:
+def short_id(job: JobRecord) -> str:
     """Enough to find a job in the log, and too little to fetch it."""
     return job.id[:8]
 

@@ -9,16 +9,16 @@ import orjson
 from mdpdsl.api.tasks import run_task
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.progress import report_progress
-from mdpdsl.service.orders import READING, WORKING, WRITING, Order
-from mdpdsl.service.problems import Problem, past_limit, problem_of
-from mdpdsl.service.reading import Call, read_call
+from mdpdsl.service.problems import HttpProblem, past_limit, problem_of
 from mdpdsl.service.settings import Settings
+from mdpdsl.service.workers.parsing import TaskCall, read_call
+from mdpdsl.service.workers.protocol import READING, WORKING, WRITING, WorkOrder
 
 _LINE_ENDS_ADVICE = "; the body is one line: `curl -d` drops line ends, `--data-binary` keeps them"
 
 
-def carry_out(order: Order, payloads: Sequence[bytes], settings: Settings) -> bytes:
-    """The order's result, or a `Problem`."""
+def execute(order: WorkOrder, payloads: Sequence[bytes], settings: Settings) -> bytes:
+    """The order's result, or a `HttpProblem`."""
     report_progress(READING)
     try:
         if order.verb == "admit":
@@ -35,12 +35,12 @@ def carry_out(order: Order, payloads: Sequence[bytes], settings: Settings) -> by
     return result
 
 
-def _may_have_lost_line_ends(order: Order, body: bytes) -> bool:
+def _may_have_lost_line_ends(order: WorkOrder, body: bytes) -> bool:
     is_bare_model = bool(body) and not order.is_json and not order.is_job
     return is_bare_model and b"\n" not in body and b"\r" not in body
 
 
-def _result(order: Order, payloads: Sequence[bytes], settings: Settings) -> bytes:
+def _result(order: WorkOrder, payloads: Sequence[bytes], settings: Settings) -> bytes:
     if order.verb == "join":
         from mdpdsl.api.sweep import join_sweeps
 
@@ -53,15 +53,15 @@ def _result(order: Order, payloads: Sequence[bytes], settings: Settings) -> byte
     return report.to_json()
 
 
-def _call(order: Order, body: bytes) -> Call:
+def _call(order: WorkOrder, body: bytes) -> TaskCall:
     call = read_call(order.task, order.query, body, is_json=order.is_json)
     if not order.is_json and body[:100].lstrip().startswith(b"{"):
         detail = "the body looks like JSON: send it with `Content-Type: application/json`"
-        raise Problem("malformed-request", detail)
+        raise HttpProblem("malformed-request", detail)
     return call
 
 
-def _job_input(call: Call, settings: Settings) -> bytes:
+def _job_input(call: TaskCall, settings: Settings) -> bytes:
     """A line of JSON with the task and the number of parts, one with options, and the model.
 
     Each part lists only the options in which it differs. This is part of the store's format.
@@ -83,7 +83,9 @@ def _job_input(call: Call, settings: Settings) -> bytes:
     return b"\n".join([summary, options, call.model])
 
 
-def _stored_call(job_input: bytes, part: int) -> Call:
+def _stored_call(job_input: bytes, part: int) -> TaskCall:
     summary, options, model = job_input.split(b"\n", 2)
     stored = json.loads(options)
-    return Call(orjson.loads(summary)["task"], model, stored["options"] | stored["changes"][part])
+    return TaskCall(
+        orjson.loads(summary)["task"], model, stored["options"] | stored["changes"][part]
+    )

@@ -15,10 +15,10 @@ import orjson
 from mdpdsl.core.progress import Progress, listening
 from mdpdsl.report.base import json_number
 from mdpdsl.service.logs import describe_fault
-from mdpdsl.service.memory import MemoryCap
-from mdpdsl.service.orders import READING, WORKING, WRITING, Order, Reply
-from mdpdsl.service.problems import Problem, out_of_memory
+from mdpdsl.service.problems import HttpProblem, out_of_memory
 from mdpdsl.service.settings import Settings
+from mdpdsl.service.workers.memory import MemoryCap
+from mdpdsl.service.workers.protocol import READING, WORKING, WRITING, Reply, WorkOrder
 
 _PROGRESS_SECONDS = 0.1
 _JOB_NICENESS = 5
@@ -55,7 +55,7 @@ def load_libraries() -> None:
     import scipy.sparse.csgraph
     import scipy.sparse.linalg
 
-    from mdpdsl.service import work  # noqa: F401
+    from mdpdsl.service.workers import execution as work  # noqa: F401
 
     # Each copy of OpenBLAS takes its buffer on first use, and ends the process if it cannot.
     matrix = np.eye(200) + 1
@@ -84,32 +84,32 @@ class _Worker:
 
     def _serve_one(self) -> None:
         count, *fields = orjson.loads(self._pipe.recv_bytes())
-        order = Order(*fields)
+        order = WorkOrder(*fields)
         self._reported = ("", 0.0)
         payloads = [self._pipe.recv_bytes() for _ in range(count)]
         try:
             reply, content = Reply.RESULT, self._result(order, payloads)
-        except Problem as problem:
+        except HttpProblem as problem:
             reply, content = Reply.PROBLEM, problem.to_json()
         if self._cap.has_grown():
             self._send(Reply.RETIRING)
         self._send(reply)
         self._pipe.send_bytes(content)
 
-    def _result(self, order: Order, payloads: list[bytes]) -> bytes:
-        from mdpdsl.service.work import carry_out
+    def _result(self, order: WorkOrder, payloads: list[bytes]) -> bytes:
+        from mdpdsl.service.workers.execution import execute
 
         try:
             with self._cap.enforced(), listening(self._report):
-                return carry_out(order, payloads, self._settings)
-        except Problem:
+                return execute(order, payloads, self._settings)
+        except HttpProblem:
             raise
         except Exception as error:
             self._send(Reply.RETIRING)
             if isinstance(error, MemoryError) or self._cap.was_nearly_met():
                 raise out_of_memory(self._settings, job=order.is_job) from None
             self._send(Reply.FAULT + describe_fault(error).encode())
-            raise Problem("internal-error", "the service's log says where it failed") from None
+            raise HttpProblem("internal-error", "the service's log says where it failed") from None
 
     def _report(self, progress: Progress) -> None:
         if not self._for_jobs and progress.phase not in (READING, WORKING, WRITING):

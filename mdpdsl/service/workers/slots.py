@@ -14,10 +14,10 @@ import orjson
 
 from mdpdsl.service.logs import log
 from mdpdsl.service.metrics import BUSY_WORKERS, WORKERS_ENDED
-from mdpdsl.service.orders import READING, WRITING, Order, Reply
-from mdpdsl.service.problems import Problem, out_of_memory
+from mdpdsl.service.problems import HttpProblem, out_of_memory
 from mdpdsl.service.settings import Settings
-from mdpdsl.service.worker import serve_orders
+from mdpdsl.service.workers.process import serve_orders
+from mdpdsl.service.workers.protocol import READING, WRITING, Reply, WorkOrder
 
 POLL_SECONDS = 0.05
 
@@ -33,23 +33,23 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-class OutOfTime(Exception):
+class DeadlineExceeded(Exception):
     """The work met its deadline, and was stopped."""
 
 
-class Unwanted(Exception):
+class WorkCancelled(Exception):
     """Nobody waits for the work any more, and it was stopped."""
 
 
-class Watch(NamedTuple):
+class WorkCallbacks(NamedTuple):
     """How the caller follows its work."""
 
-    is_unwanted: Callable[[], bool]
+    is_cancelled: Callable[[], bool]
     on_progress: Callable[[dict[str, Any]], None] = lambda progress: None
     on_fault: Callable[[str], None] = lambda fault: None
 
 
-class Nursery:
+class WorkerFactory:
     """Starts worker processes: by forking a warm one, and from scratch until there is one.
 
     Warming up takes a while when no kernel is compiled yet, and requests should not wait for it.
@@ -58,12 +58,12 @@ class Nursery:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.is_warm = False
-        self._slots: list[Slot] = []
+        self._slots: list[WorkerSlot] = []
         self._closed = threading.Event()
         os.environ.update(_WORKER_ENVIRONMENT)
 
-    def slot(self, *, for_jobs: bool) -> Slot:
-        self._slots.append(Slot(self, for_jobs))
+    def slot(self, *, for_jobs: bool) -> WorkerSlot:
+        self._slots.append(WorkerSlot(self, for_jobs))
         return self._slots[-1]
 
     def open(self) -> None:
@@ -91,18 +91,18 @@ class Nursery:
                 slot.refill_if_idle()
             self._closed.wait(0.5)
 
-    def start_worker(self, *, for_jobs: bool) -> _Process:
+    def start_worker(self, *, for_jobs: bool) -> _WorkerHandle:
         if self._closed.is_set():
-            raise Unwanted
+            raise WorkCancelled
         if self.is_warm:
             with suppress(OSError, EOFError):
-                return _Process("forkserver", self.settings, for_jobs)
+                return _WorkerHandle("forkserver", self.settings, for_jobs)
             self.is_warm = False
             log("the fork server is gone; each worker starts from scratch")
-        return _Process("spawn", self.settings, for_jobs)
+        return _WorkerHandle("spawn", self.settings, for_jobs)
 
 
-class _Process:
+class _WorkerHandle:
     def __init__(self, method: str, settings: Settings, for_jobs: bool) -> None:
         context: Any = multiprocessing.get_context(method)
         self.is_warm = method == "forkserver"
@@ -136,34 +136,36 @@ class _Process:
         return code
 
 
-class Slot:
-    def __init__(self, nursery: Nursery, for_jobs: bool) -> None:
-        self._nursery = nursery
+class WorkerSlot:
+    def __init__(self, factory: WorkerFactory, for_jobs: bool) -> None:
+        self._factory = factory
         self._for_jobs = for_jobs
         self._pool = "jobs" if for_jobs else "requests"
         self._busy = BUSY_WORKERS.labels(self._pool)
         self._in_use = threading.Lock()
-        self._process: _Process | None = None
+        self._process: _WorkerHandle | None = None
 
-    def run(self, order: Order, payloads: Sequence[bytes], seconds: float, watch: Watch) -> bytes:
-        """The order's result. Raises `Problem`, `OutOfTime` or `Unwanted`."""
+    def run(
+        self, order: WorkOrder, payloads: Sequence[bytes], seconds: float, callbacks: WorkCallbacks
+    ) -> bytes:
+        """The order's result. Raises `HttpProblem`, `DeadlineExceeded` or `WorkCancelled`."""
         with self._in_use, self._busy.track_inprogress():
             process = self._filled()
             try:
-                reply, content = self._exchange(process, order, payloads, seconds, watch)
+                reply, content = self._exchange(process, order, payloads, seconds, callbacks)
             except EOFError, OSError:
                 raise self._cause_of_death(process, self._end("died")) from None
             except BaseException as error:
-                self._end("deadline" if isinstance(error, OutOfTime) else "cancelled")
+                self._end("deadline" if isinstance(error, DeadlineExceeded) else "cancelled")
                 raise
         if reply == Reply.PROBLEM:
-            raise Problem.from_json(content)
+            raise HttpProblem.from_json(content)
         return content
 
     def refill_if_idle(self) -> None:
         if self._in_use.acquire(blocking=False):
             try:
-                with suppress(Unwanted, OSError):
+                with suppress(WorkCancelled, OSError):
                     self._filled()
             finally:
                 self._in_use.release()
@@ -174,20 +176,20 @@ class Slot:
                 self._process.end()
                 self._process = None
 
-    def _cause_of_death(self, process: _Process, code: int | None) -> Problem:
+    def _cause_of_death(self, process: _WorkerHandle, code: int | None) -> HttpProblem:
         # Where an allocation fails, orjson crashes instead of raising MemoryError.
         if process.phase in (READING, WRITING) and code in (-signal.SIGSEGV, -signal.SIGABRT):
-            return out_of_memory(self._nursery.settings, job=self._for_jobs)
+            return out_of_memory(self._factory.settings, job=self._for_jobs)
         detail = f"the worker process ended (exit code {code}) and has been replaced"
-        return Problem("worker-died", detail)
+        return HttpProblem("worker-died", detail)
 
-    def _filled(self) -> _Process:
+    def _filled(self) -> _WorkerHandle:
         if self._process and self._process.has_died():
             self._end("died")
-        elif self._process and self._nursery.is_warm and not self._process.is_warm:
+        elif self._process and self._factory.is_warm and not self._process.is_warm:
             self._end("cold")
         if self._process is None:
-            self._process = self._nursery.start_worker(for_jobs=self._for_jobs)
+            self._process = self._factory.start_worker(for_jobs=self._for_jobs)
             log("worker started", pool=self._pool, pid=self._process.pid)
         return self._process
 
@@ -201,27 +203,27 @@ class Slot:
 
     def _exchange(
         self,
-        process: _Process,
-        order: Order,
+        process: _WorkerHandle,
+        order: WorkOrder,
         payloads: Sequence[bytes],
         seconds: float,
-        watch: Watch,
+        callbacks: WorkCallbacks,
     ) -> tuple[bytes, bytes]:
         if not process.is_ready:
-            _next_message(process, float("inf"), watch)
+            _next_message(process, float("inf"), callbacks)
             process.is_ready = True
         for message in (orjson.dumps([len(payloads), *order]), *payloads):
             process.pipe.send_bytes(message)
         deadline, retiring = time.monotonic() + seconds, False
         while True:
-            message = _next_message(process, deadline, watch)
+            message = _next_message(process, deadline, callbacks)
             match reply := Reply(message[:1]):
                 case Reply.PROGRESS:
                     progress = orjson.loads(message[1:])
                     process.phase = progress["phase"]
-                    watch.on_progress(progress)
+                    callbacks.on_progress(progress)
                 case Reply.FAULT:
-                    watch.on_fault(message[1:].decode())
+                    callbacks.on_fault(message[1:].decode())
                 case Reply.COMPILING:  # once for each installation, and no fault of this caller
                     seconds, deadline = deadline - time.monotonic(), float("inf")
                 case Reply.COMPILED:
@@ -235,12 +237,12 @@ class Slot:
                     return reply, content
 
 
-def _next_message(process: _Process, deadline: float, watch: Watch) -> bytes:
+def _next_message(process: _WorkerHandle, deadline: float, callbacks: WorkCallbacks) -> bytes:
     while True:
-        if watch.is_unwanted():
-            raise Unwanted
+        if callbacks.is_cancelled():
+            raise WorkCancelled
         left = deadline - time.monotonic()
         if left <= 0:
-            raise OutOfTime
+            raise DeadlineExceeded
         if process.pipe.poll(min(left, POLL_SECONDS)):
             return bytes(process.pipe.recv_bytes())

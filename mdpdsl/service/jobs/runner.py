@@ -6,14 +6,20 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from mdpdsl.service.janitor import Janitor
-from mdpdsl.service.jobs import Jobs, short_id
+from mdpdsl.service.jobs.janitor import Janitor
+from mdpdsl.service.jobs.lifecycle import Jobs, short_id
+from mdpdsl.service.jobs.records import Attempt, JobRecord, Ticket
+from mdpdsl.service.jobs.store import STORE_ERRORS
 from mdpdsl.service.logs import describe_fault, log
-from mdpdsl.service.orders import Order
-from mdpdsl.service.problems import Problem, out_of_time
-from mdpdsl.service.records import Attempt, Job, Ticket
-from mdpdsl.service.slots import Nursery, OutOfTime, Slot, Unwanted, Watch
-from mdpdsl.service.store import STORE_ERRORS
+from mdpdsl.service.problems import HttpProblem, out_of_time
+from mdpdsl.service.workers.protocol import WorkOrder
+from mdpdsl.service.workers.slots import (
+    DeadlineExceeded,
+    WorkCallbacks,
+    WorkCancelled,
+    WorkerFactory,
+    WorkerSlot,
+)
 
 _POLL_SECONDS = 0.2
 _BEAT_SECONDS = 0.25
@@ -23,12 +29,12 @@ _PAUSE_AFTER_FAULT = 2.0
 class JobRunner:
     """A thread for each job worker, and one for the janitor."""
 
-    def __init__(self, jobs: Jobs, nursery: Nursery, workers: int) -> None:
+    def __init__(self, jobs: Jobs, factory: WorkerFactory, workers: int) -> None:
         self._jobs = jobs
         self._janitor = Janitor(jobs)
         self._draining = threading.Event()
         self._halted = threading.Event()
-        slots = [nursery.slot(for_jobs=True) for _ in range(workers)]
+        slots = [factory.slot(for_jobs=True) for _ in range(workers)]
         self._threads = [
             self._repeating(self._tidy),
             *(self._repeating(self._take_ticket, slot) for slot in slots),
@@ -69,13 +75,13 @@ class JobRunner:
         self._janitor.tidy()
         self._draining.wait(self._jobs.settings.stall_seconds / 3)
 
-    def _take_ticket(self, slot: Slot) -> None:
+    def _take_ticket(self, slot: WorkerSlot) -> None:
         self._jobs.has_work.clear()
         if not run_next(self._jobs, slot, self._halted):
             self._jobs.has_work.wait(_POLL_SECONDS)
 
 
-def run_next(jobs: Jobs, slot: Slot, halted: threading.Event) -> bool:
+def run_next(jobs: Jobs, slot: WorkerSlot, halted: threading.Event) -> bool:
     """Deal with the next ticket of the queue. False if there is none."""
     ticket = jobs.dequeue()
     if ticket is None:
@@ -83,14 +89,14 @@ def run_next(jobs: Jobs, slot: Slot, halted: threading.Event) -> bool:
     job = jobs.find(ticket.job)
     if job and not job.outcome and jobs.store.attempts.claim(ticket.key, Attempt().to_json()):
         log("job started", job=short_id(job), step=ticket.step, attempt=ticket.attempt + 1)
-        _Run(jobs, job, ticket, halted).carry_out(slot)
+        _RunningAttempt(jobs, job, ticket, halted).execute(slot)
     return True
 
 
-class _Run:
+class _RunningAttempt:
     """One claimed attempt. A thread of its own beats, so a slow store never delays a deadline."""
 
-    def __init__(self, jobs: Jobs, job: Job, ticket: Ticket, halted: threading.Event) -> None:
+    def __init__(self, jobs: Jobs, job: JobRecord, ticket: Ticket, halted: threading.Event) -> None:
         self._jobs, self._job, self._ticket = jobs, job, ticket
         self._store = jobs.store
         self._halted = halted
@@ -98,7 +104,7 @@ class _Run:
         self._progress: dict[str, Any] | None = None
         self._over = threading.Event()
 
-    def carry_out(self, slot: Slot) -> None:
+    def execute(self, slot: WorkerSlot) -> None:
         heart = threading.Thread(target=self._beat, daemon=True)
         heart.start()
         try:
@@ -115,14 +121,14 @@ class _Run:
         elif all(f"{job.id}/{part}" in self._store.blobs for part in range(job.parts)):
             self._jobs.enqueue(Ticket(job.id, job.last_step))
 
-    def _attempt(self, slot: Slot) -> Attempt | None:
+    def _attempt(self, slot: WorkerSlot) -> Attempt | None:
         """Run the step and store what it gives. Says how it went, if the job goes on."""
         job, step = self._job, self._ticket.step
         try:
             result = self._result(slot)
-        except Unwanted:
+        except WorkCancelled:
             return Attempt("released") if self._halted.is_set() else None
-        except Problem as problem:
+        except HttpProblem as problem:
             if problem.code == "worker-died":
                 return Attempt("crashed")
             self._jobs.finish(job, "failed", problem.to_json())
@@ -136,22 +142,22 @@ class _Run:
             return None
         return Attempt("done")
 
-    def _result(self, slot: Slot) -> bytes:
+    def _result(self, slot: WorkerSlot) -> bytes:
         job, step, settings = self._job, self._ticket.step, self._jobs.settings
         joins = step == job.parts
         names = range(job.parts) if joins else ["input"]
         payloads = [self._store.blobs.get(f"{job.id}/{name}") or b"" for name in names]
         if not all(payloads):  # the job has just ended, or its submission was cut short
-            raise Unwanted
-        watch = Watch(
-            is_unwanted=lambda: self._is_closed or self._halted.is_set(),
+            raise WorkCancelled
+        callbacks = WorkCallbacks(
+            is_cancelled=lambda: self._is_closed or self._halted.is_set(),
             on_progress=self._note,
             on_fault=lambda fault: log("fault", job=short_id(job), fault=fault),
         )
-        order = Order("join" if joins else "run", part=step)
+        order = WorkOrder("join" if joins else "run", part=step)
         try:
-            return slot.run(order, payloads, settings.max_job_seconds, watch)
-        except OutOfTime:
+            return slot.run(order, payloads, settings.max_job_seconds, callbacks)
+        except DeadlineExceeded:
             raise out_of_time(settings, job=True) from None
 
     def _note(self, progress: dict[str, Any]) -> None:

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator, Mapping
 
-from mdpdsl.service.jobs import Jobs, short_id
+from mdpdsl.service.jobs.lifecycle import Jobs, short_id
+from mdpdsl.service.jobs.records import Attempt, JobRecord, Ticket
 from mdpdsl.service.logs import log
-from mdpdsl.service.records import Attempt, Job, Ticket
 
 _EXPIRY_SECONDS = 60
 
@@ -35,7 +35,7 @@ class Janitor:
         open_jobs = self._store.open.items()
         queued = self._store.queued()
         now, unchanged_since = time.monotonic(), {}
-        for job in map(Job.from_json, open_jobs.values()):
+        for job in map(JobRecord.from_json, open_jobs.values()):
             for ticket, latest in _unfinished_steps(job, attempts):
                 if ticket.to_json() in queued:
                     continue
@@ -54,16 +54,18 @@ class Janitor:
 
     def _expire(self) -> None:
         size = 0
-        for job in map(Job.from_json, self._store.ended.items().values()):
+        for job in map(JobRecord.from_json, self._store.ended.items().values()):
             if job.expires and job.expires < time.time():
                 self._jobs.delete(job)
             else:
                 size += job.size
-        size += sum(Job.from_json(each).size for each in self._store.open.items().values())
+        size += sum(JobRecord.from_json(each).size for each in self._store.open.items().values())
         self._store.count_bytes(size - self._store.count_bytes())  # a crash leaves it a little off
 
 
-def _unfinished_steps(job: Job, attempts: Mapping[str, bytes]) -> Iterator[tuple[Ticket, bytes]]:
+def _unfinished_steps(
+    job: JobRecord, attempts: Mapping[str, bytes]
+) -> Iterator[tuple[Ticket, bytes]]:
     """For each step that could run now, the ticket of its next attempt, and its latest one."""
     parts_are_done = True
     for step in range(job.last_step + 1):

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import orjson
 
-Outcome = Literal["succeeded", "failed", "cancelled"]
+JobOutcome = Literal["succeeded", "failed", "cancelled"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class _Record:
 
 
 @dataclass(frozen=True)
-class Job(_Record):
+class JobRecord(_Record):
     id: str
     task: str
     parts: int
@@ -28,7 +28,7 @@ class Job(_Record):
     size: int  # of the input while it is open, and then of the result or problem
     key: str | None = None  # the idempotency key's hash
     digest: str | None = None  # the input's hash, if there is a key
-    outcome: Outcome | None = None
+    outcome: JobOutcome | None = None
     attempts: int = 0
     finished: float | None = None
     expires: float | None = None

@@ -10,9 +10,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mdpdsl.service.metrics import WAITING_REQUESTS
-from mdpdsl.service.orders import Order
 from mdpdsl.service.problems import JOBS_PATH, busy, out_of_time
-from mdpdsl.service.slots import POLL_SECONDS, Nursery, OutOfTime, Slot, Unwanted, Watch
+from mdpdsl.service.workers.protocol import WorkOrder
+from mdpdsl.service.workers.slots import (
+    POLL_SECONDS,
+    DeadlineExceeded,
+    WorkCallbacks,
+    WorkCancelled,
+    WorkerFactory,
+    WorkerSlot,
+)
 
 _TRIAL_SECONDS = 0.5
 _ADVICE = f"try again shortly, or submit it to {JOBS_PATH}"
@@ -22,43 +29,45 @@ _ADVICE = f"try again shortly, or submit it to {JOBS_PATH}"
 class _Waiter:
     takes_express: bool
     served: threading.Event = field(default_factory=threading.Event)
-    slot: Slot | None = None
+    slot: WorkerSlot | None = None
 
 
 class RequestPool:
-    def __init__(self, nursery: Nursery, workers: int) -> None:
-        self._settings = nursery.settings
-        self._express = nursery.slot(for_jobs=False)
-        self._idle = [self._express, *(nursery.slot(for_jobs=False) for _ in range(workers))]
+    def __init__(self, factory: WorkerFactory, workers: int) -> None:
+        self._settings = factory.settings
+        self._express = factory.slot(for_jobs=False)
+        self._idle = [self._express, *(factory.slot(for_jobs=False) for _ in range(workers))]
         self._waiters: list[_Waiter] = []
         self._lock = threading.Lock()
         # The most requests that can be inside `run` at once.
         self.capacity = len(self._idle) + self._settings.max_queued_requests
         WAITING_REQUESTS.set_function(lambda: len(self._waiters))
 
-    def run(self, order: Order, read_body: Callable[[], bytes], watch: Watch) -> bytes:
-        """The order's result. Raises `Problem` or `Unwanted`.
+    def run(
+        self, order: WorkOrder, read_body: Callable[[], bytes], callbacks: WorkCallbacks
+    ) -> bytes:
+        """The order's result. Raises `HttpProblem` or `WorkCancelled`.
 
         The body is read only for a worker, so that waiting requests hold no memory.
         """
         allowed = self._settings.max_seconds
         takes_express = True
         while True:
-            slot = self._acquire(takes_express, watch)
+            slot = self._acquire(takes_express, callbacks)
             seconds = min(allowed, _TRIAL_SECONDS) if slot is self._express else allowed
             try:
-                return slot.run(order, [read_body()], seconds, watch)
-            except OutOfTime:
+                return slot.run(order, [read_body()], seconds, callbacks)
+            except DeadlineExceeded:
                 if seconds == allowed:
                     raise out_of_time(self._settings, job=False) from None
                 takes_express = False
             finally:
                 self._release(slot)
 
-    def _suits(self, slot: Slot, waiter: _Waiter) -> bool:
+    def _suits(self, slot: WorkerSlot, waiter: _Waiter) -> bool:
         return waiter.takes_express or slot is not self._express
 
-    def _acquire(self, takes_express: bool, watch: Watch) -> Slot:
+    def _acquire(self, takes_express: bool, callbacks: WorkCallbacks) -> WorkerSlot:
         waiter = _Waiter(takes_express)
         with self._lock:
             if self._idle and self._suits(self._idle[-1], waiter):
@@ -68,17 +77,17 @@ class RequestPool:
             self._waiters.append(waiter)
         deadline = time.monotonic() + self._settings.max_seconds
         while not waiter.served.wait(POLL_SECONDS):
-            if watch.is_unwanted() or time.monotonic() > deadline:
+            if callbacks.is_cancelled() or time.monotonic() > deadline:
                 break
         with self._lock:
             if waiter.slot:
                 return waiter.slot
             self._waiters.remove(waiter)
-        if watch.is_unwanted():
-            raise Unwanted
+        if callbacks.is_cancelled():
+            raise WorkCancelled
         raise busy(self._settings, "seconds", "no worker came free in time", _ADVICE)
 
-    def _release(self, slot: Slot) -> None:
+    def _release(self, slot: WorkerSlot) -> None:
         with self._lock:
             waiter = next((each for each in self._waiters if self._suits(slot, each)), None)
             if waiter:

@@ -8,15 +8,15 @@ from typing import Any
 from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
-from mdpdsl.service.access import check_access
+from mdpdsl.service.http.access import check_access
+from mdpdsl.service.http.pages import add_pages
+from mdpdsl.service.http.routes import ServiceBackend, api_blueprints
+from mdpdsl.service.jobs.store import STORE_ERRORS
 from mdpdsl.service.logs import describe_fault, log
 from mdpdsl.service.metrics import LIMITS_MET, REQUEST_SECONDS, REQUESTS
 from mdpdsl.service.openapi import publish
-from mdpdsl.service.pages import add_pages
-from mdpdsl.service.problems import PROBLEM_TYPE, Problem, body_too_large
-from mdpdsl.service.routes import Backend, api_blueprints
-from mdpdsl.service.slots import Unwanted
-from mdpdsl.service.store import STORE_ERRORS
+from mdpdsl.service.problems import PROBLEM_TYPE, HttpProblem, body_too_large
+from mdpdsl.service.workers.slots import WorkCancelled
 
 # A preference (RFC 7240) for pages: browsers log every 4xx as an error, even a typo in a draft.
 QUIET_ERRORS = "errors-as-200"
@@ -33,7 +33,7 @@ _HEADERS = {
 _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
-def create_app(backend: Backend, token: str | None) -> Flask:
+def create_app(backend: ServiceBackend, token: str | None) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.url_map.merge_slashes = False
 
@@ -82,7 +82,7 @@ def _finish(response: Response) -> Response:
 
 
 def _answer_error(error: Exception) -> Response:
-    if isinstance(error, Unwanted) and request.environ["waitress.client_disconnected"]():
+    if isinstance(error, WorkCancelled) and request.environ["waitress.client_disconnected"]():
         return Response(status=_CLIENT_LEFT)
     problem = _as_problem(error)
     g.facts["problem"] = problem.code
@@ -100,18 +100,20 @@ def _answer_error(error: Exception) -> Response:
     return response
 
 
-def _as_problem(error: Exception) -> Problem:
-    if isinstance(error, Problem):
+def _as_problem(error: Exception) -> HttpProblem:
+    if isinstance(error, HttpProblem):
         return error
     if isinstance(error, NotFound):
-        return Problem("not-found", "nothing is at this path; /docs lists what there is")
+        return HttpProblem("not-found", "nothing is at this path; /docs lists what there is")
     if isinstance(error, MethodNotAllowed):
-        return Problem("method-not-allowed", "the `Allow` header lists this path's methods")
+        return HttpProblem("method-not-allowed", "the `Allow` header lists this path's methods")
     if isinstance(error, HTTPException):
-        return Problem("malformed-request", error.name, status=error.code)
-    if isinstance(error, Unwanted):
-        return Problem("stopping", "the service stopped before the work was done; send it again")
+        return HttpProblem("malformed-request", error.name, status=error.code)
+    if isinstance(error, WorkCancelled):
+        return HttpProblem(
+            "stopping", "the service stopped before the work was done; send it again"
+        )
     g.facts["fault"] = describe_fault(error)
     if isinstance(error, STORE_ERRORS):
-        return Problem("store-unreachable", "try again shortly, with the same Idempotency-Key")
-    return Problem("internal-error", "the service's log says where it failed")
+        return HttpProblem("store-unreachable", "try again shortly, with the same Idempotency-Key")
+    return HttpProblem("internal-error", "the service's log says where it failed")

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 READING, WORKING, WRITING = "reading the request", "working", "writing the result"
 
 
-class Order(NamedTuple):
+class WorkOrder(NamedTuple):
     """A piece of work. It is sent as JSON, and then its payloads.
 
     answer  Run `task` on a request. The payload is the body.

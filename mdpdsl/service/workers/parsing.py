@@ -9,8 +9,8 @@ from marshmallow import ValidationError
 
 from mdpdsl.api.tasks import TASK_NAMES, task_options
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, did_you_mean
-from mdpdsl.service.problems import Problem
-from mdpdsl.service.schemas import DEFAULT_TASK, MAPPING_KINDS, request_schema
+from mdpdsl.service.problems import HttpProblem
+from mdpdsl.service.workers.schemas import DEFAULT_TASK, MAPPING_KINDS, request_schema
 from mdpdsl.syntax import read_value
 
 _MOST_FAULTS = 20
@@ -22,13 +22,13 @@ _FLAG_HINTS = {
 }
 
 
-class Call(NamedTuple):
+class TaskCall(NamedTuple):
     task: str
     model: bytes
     options: dict[str, Any]
 
 
-def read_call(task: str | None, query: str, body: bytes, *, is_json: bool) -> Call:
+def read_call(task: str | None, query: str, body: bytes, *, is_json: bool) -> TaskCall:
     """Read a request for `task`. A job has none, and names its task among its fields."""
     fields = _json_fields(body) if is_json else {}
     pairs = parse_qsl(query, keep_blank_values=True)
@@ -47,7 +47,7 @@ def read_call(task: str | None, query: str, body: bytes, *, is_json: bool) -> Ca
     model = options.pop("model")
     options.pop("task", None)
     given = {name: value for name, value in options.items() if value is not None}
-    return Call(task, model.encode() if is_json else body, given)
+    return TaskCall(task, model.encode() if is_json else body, given)
 
 
 def _json_fields(body: bytes) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _json_fields(body: bytes) -> dict[str, Any]:
     except ValueError as error:
         if "enough memory" in str(error):  # orjson has one type for all its errors
             raise MemoryError from None
-        raise Problem(
+        raise HttpProblem(
             "malformed-request",
             f"the body is not JSON ({error}); send a bare model as text/plain",
         ) from None

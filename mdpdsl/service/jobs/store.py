@@ -4,11 +4,11 @@ Format 1. Nothing is pickled. A table is a huey storage named `mdpdsl_<table>`.
 
     table     key                     value
     meta      format                  {"version": 1}; also the queue of tickets, and a byte count
-    open      JOB                     a `Job` that is queued or running
-    ended     JOB                     a `Job` with its outcome
+    open      JOB                     a `JobRecord` that is queued or running
+    ended     JOB                     a `JobRecord` with its outcome
     attempts  JOB/STEP/NUMBER         an `Attempt`
     keys      SHA-256 of the key      the JOB submitted with that idempotency key
-    blobs     JOB/input               what `work._job_input` writes
+    blobs     JOB/input               what `execution._job_input` writes
               JOB/result, JOB/STEP    the result; that of a part of a sweep
               JOB/problem             why it failed
 """
@@ -34,7 +34,7 @@ _REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
 _PATIENCE_SECONDS = 10
 
 
-class Table:
+class KeyValueTable:
     """One of huey's key-value storages. Each operation is atomic."""
 
     def __init__(self, storage: Any) -> None:
@@ -64,18 +64,18 @@ class Table:
         return int(self._storage.result_store_size())
 
 
-class Store:
+class JobStore:
     def __init__(self, storage: Callable[[str], Any]) -> None:
         self._meta = storage("mdpdsl_meta")
         self._check_format()
-        self.open = Table(storage("mdpdsl_open"))
-        self.ended = Table(storage("mdpdsl_ended"))
-        self.attempts = Table(storage("mdpdsl_attempts"))
-        self.keys = Table(storage("mdpdsl_keys"))
-        self.blobs = Table(storage("mdpdsl_blobs"))
+        self.open = KeyValueTable(storage("mdpdsl_open"))
+        self.ended = KeyValueTable(storage("mdpdsl_ended"))
+        self.attempts = KeyValueTable(storage("mdpdsl_attempts"))
+        self.keys = KeyValueTable(storage("mdpdsl_keys"))
+        self.blobs = KeyValueTable(storage("mdpdsl_blobs"))
 
     def _check_format(self) -> None:
-        meta = Table(self._meta)
+        meta = KeyValueTable(self._meta)
         meta.claim("format", orjson.dumps({"version": FORMAT_VERSION}))
         version = orjson.loads(meta.get("format") or b"")["version"]
         if version > FORMAT_VERSION:
@@ -102,7 +102,7 @@ class Store:
         return int(self._meta.incr("bytes", change))
 
 
-def open_store(address: str | None) -> Store:
+def open_store(address: str | None) -> JobStore:
     """The store at a Redis URL or in an SQLite file; by default, in the user's data folder."""
     address = address or str(platformdirs.user_data_path("mdpdsl", False) / "jobs.sqlite3")
     shown = "the given address"
@@ -122,14 +122,16 @@ def open_store(address: str | None) -> Store:
         ) from None
 
 
-def _redis_store(url: str) -> Store:
+def _redis_store(url: str) -> JobStore:
     pool = redis.ConnectionPool.from_url(
         url, socket_timeout=_PATIENCE_SECONDS, socket_connect_timeout=_PATIENCE_SECONDS
     )
-    return Store(lambda name: RedisStorage(name, blocking=False, connection_pool=pool))
+    return JobStore(lambda name: RedisStorage(name, blocking=False, connection_pool=pool))
 
 
-def _sqlite_store(path: Path) -> Store:
+def _sqlite_store(path: Path) -> JobStore:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)  # it holds users' models
-    return Store(lambda name: SqliteStorage(name, str(path), fsync=True, timeout=_PATIENCE_SECONDS))
+    return JobStore(
+        lambda name: SqliteStorage(name, str(path), fsync=True, timeout=_PATIENCE_SECONDS)
+    )

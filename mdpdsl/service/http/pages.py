@@ -8,7 +8,7 @@ from pathlib import Path
 from flask import Flask, Response, send_from_directory
 from flask_swagger_ui import get_swaggerui_blueprint
 
-_PLAYGROUND = Path(__file__).parent / "playground"
+_PLAYGROUND = Path(__file__).parents[1] / "playground"
 _POLICY = (
     "default-src 'none'; script-src 'self'{scripts}; style-src 'self'{styles}; "
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from flask import Request
 
-from mdpdsl.service.problems import Problem
+from mdpdsl.service.problems import HttpProblem
 
 _GUARDED_PREFIXES = ("/v1/", "/metrics")
 
@@ -31,7 +31,7 @@ def check_access(request: Request, token: str | None) -> None:
         # Hashes are of one length, so the time tells nothing of the token's.
         digests = (hashlib.sha256(each.encode()).digest() for each in (given.strip(), token))
         if not hmac.compare_digest(*digests) or scheme.lower() != "bearer":
-            raise Problem("token-needed", "send the token as `Authorization: Bearer TOKEN`")
+            raise HttpProblem("token-needed", "send the token as `Authorization: Bearer TOKEN`")
 
 
 def _check_is_local(request: Request) -> None:
@@ -42,11 +42,11 @@ def _check_is_local(request: Request) -> None:
     except ValueError:
         name = ""
     if not is_loopback(name):
-        raise Problem(
+        raise HttpProblem(
             "foreign-request", "without MDPDSL_TOKEN the service answers only as localhost"
         )
     origin = request.environ.get("HTTP_ORIGIN")
     if origin is not None and origin.lower() != f"http://{host}":
-        raise Problem(
+        raise HttpProblem(
             "foreign-request", "without MDPDSL_TOKEN the service answers no other site's pages"
         )

@@ -8,9 +8,9 @@ from typing import Any
 
 import orjson
 
-from mdpdsl.service.orders import Order
 from mdpdsl.service.settings import Settings
-from mdpdsl.service.worker import ignore_stop_signals, load_libraries
+from mdpdsl.service.workers.process import ignore_stop_signals, load_libraries
+from mdpdsl.service.workers.protocol import WorkOrder
 
 # The linear program is left out: its solver starts threads, which a fork would lose.
 _REHEARSALS: list[tuple[str, str, dict[str, Any]]] = [
@@ -29,8 +29,8 @@ def _rehearse() -> None:
     from mdpdsl.api.examples import example_text
     from mdpdsl.api.tasks import TASK_NAMES
     from mdpdsl.core.kernels import use_compiled_kernels
-    from mdpdsl.service.schemas import request_schema
-    from mdpdsl.service.work import carry_out
+    from mdpdsl.service.workers.execution import execute
+    from mdpdsl.service.workers.schemas import request_schema
 
     use_compiled_kernels()
     for task in TASK_NAMES:  # imports each task
@@ -39,7 +39,7 @@ def _rehearse() -> None:
         # A fault here would cost every worker. It will show in the request that meets it.
         with suppress(Exception):
             body = orjson.dumps({"model": example_text(example), **options})
-            carry_out(Order("answer", task, is_json=True), [body], Settings())
+            execute(WorkOrder("answer", task, is_json=True), [body], Settings())
 
 
 def _warm_up() -> None:

@@ -1,0 +1,1 @@
+"""HTTP: access, routes, pages and the OpenAPI document."""
