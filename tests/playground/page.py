@@ -14,6 +14,7 @@ OFFLINE = [
 ]
 TIMEOUT = 60_000  # milliseconds; only a failing test waits this long
 POLICY, VALUE, TRUNCATED = "policy-iteration", "value-iteration", "truncated-policy-iteration"
+TINY = "discount 0.5\nstates a\nstart a\naction stay { a -> a reward 3 }\n"
 
 
 def example(name):

@@ -1,13 +1,9 @@
 """Typing, painting and parameters, and that the user's text is never lost."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.playground.page import VALUE, example
-
-TINY = "discount 0.5\nstates a\nstart a\naction stay { a -> a reward 3 }\n"
+from tests.playground.page import TINY, VALUE, example
 
 
 def test_painting_a_wall_edits_the_text_and_changes_the_policy(playground):
@@ -105,29 +101,6 @@ def test_the_draft_survives_a_reload_an_example_and_a_link(playground):
     playground.press("Redo")
     playground.press("Redo")
     assert playground.text == "# typed since"
-
-
-def test_a_link_carries_the_model_and_its_overrides(playground, visit):
-    page = playground.page
-    playground.type(f"# 100% é & + = #\n{TINY}")
-    page.get_by_label("discount", exact=True).fill("0.9")
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    playground.press("Copy link")
-    expect(page.locator("#notice")).to_contain_text("clipboard")
-    other = visit(page.evaluate("navigator.clipboard.readText()"))
-    other.settle()
-    assert (other.text, other.start_value) == (playground.text, pytest.approx(30))
-
-
-def test_the_model_and_the_result_download(playground):
-    playground.type(TINY)
-    saved = {}
-    for button in ("Download model", "Download result"):
-        with playground.page.expect_download() as download:
-            playground.press(button)
-        saved[download.value.suggested_filename] = download.value.path().read_text()
-    assert saved["model.mdp"] == TINY
-    assert json.loads(saved["model.json"])["values"] == {"a": pytest.approx(6)}
 
 
 def test_a_state_named_like_markup_stays_text(playground):

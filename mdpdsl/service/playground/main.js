@@ -10,6 +10,7 @@ import { Method } from "./method.js";
 import { Brushes } from "./painting.js";
 import { Parameters, withoutOutdated } from "./parameters.js";
 import { showRules } from "./rules.js";
+import { copyLink, saveModel, saveResult, takeLink, withdrawLink } from "./sharing.js";
 import { backupsOf, isLarge, solve } from "./solving.js";
 import { showBusy, showNotice, showProgress, showSolved, showStopped } from "./status.js";
 import { setUpTheme } from "./theme.js";
@@ -32,8 +33,11 @@ const method = new Method(byId("method"), () => change({}, 0));
 const brushes = new Brushes(byId("brushes"));
 const board = new Board(paint);
 
+const isTextChecked = () => own?.text === draft.model;
+
 function change(changes, pause) {
   draft = { ...draft, ...changes };
+  withdrawLink();
   showNotice(
     drafts.storeDraft(draft) ? "" : "The browser cannot store this draft. Download it to keep it.",
   );
@@ -77,7 +81,7 @@ function paint(row, column) {
 }
 
 async function check(watch) {
-  if (own?.text !== draft.model) {
+  if (!isTextChecked()) {
     const checked = await runTask("check", { model: draft.model }, watch);
     draft = withoutOutdated(draft, checked, own?.checked);
     drafts.storeDraft(draft);
@@ -146,30 +150,10 @@ async function listExamples() {
 }
 
 async function openLink(fallback) {
-  const { draft: linked, example, warning } = drafts.takeLink();
+  const { draft: linked, example, warning } = takeLink();
   if (linked) replace(linked);
   else if (example ?? fallback) await openExample(example ?? fallback);
   if (warning) showNotice(warning);
-}
-
-async function share() {
-  const link = drafts.linkTo(draft);
-  try {
-    await navigator.clipboard.writeText(link);
-    showNotice("The link is on the clipboard. It carries the model and the parameters.");
-  } catch {
-    history.replaceState(null, "", link); // without HTTPS, browsers keep the clipboard closed
-    showNotice("The link is now in the address bar. It carries the model and the parameters.");
-  }
-}
-
-const fileName = (suffix) => `${own?.checked.model.name ?? "model"}.${suffix}`;
-
-async function saveResult() {
-  const result = isLarge(shown.checked)
-    ? shown.runs[0].result
-    : await runTask("solve", shown.draft);
-  drafts.download(fileName("json"), JSON.stringify(result));
 }
 
 byId("examples").onchange = ({ target }) => {
@@ -182,9 +166,9 @@ for (const way of WAYS) {
     replace(go(way, draft), { isUndo: true });
   };
 }
-byId("share").onclick = share;
-byId("save-model").onclick = () => drafts.download(fileName("mdp"), draft.model);
-byId("save-result").onclick = () => saveResult().catch(report);
+byId("share").onclick = () => copyLink(draft, !own || isTextChecked());
+byId("save-model").onclick = () => saveModel(draft.model, isTextChecked() ? own.checked : null);
+byId("save-result").onclick = () => saveResult(shown);
 byId("cancel").onclick = cancel;
 byId("retry").onclick = () => change({}, 0);
 addEventListener("hashchange", () => openLink().catch(report));

@@ -10,6 +10,7 @@ export function showBusy() {
   clearTimeout(timer);
   showProgress({ phase: "working" });
   byId("retry").hidden = true;
+  byId("save-result").disabled = true; // the result on the page is that of an earlier draft
   byId("results").ariaBusy = "true";
   timer = setTimeout(() => (byId("busy").hidden = false), PATIENCE_MILLISECONDS);
 }
