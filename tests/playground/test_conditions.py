@@ -49,7 +49,7 @@ def test_a_horizon_may_have_more_steps_than_a_call_has_arguments(playground):
 
 def test_an_element_may_have_more_children_than_a_call_has_arguments(playground):
     script = """async () => {
-        const { html } = await import("/playground/dom.js");
+        const { html } = await import("/playground/lib/dom.js");
         return html("p", {}, Array(200_000).fill("x")).childNodes.length;
     }"""
     assert playground.page.evaluate(script) == 200_000

@@ -1,17 +1,17 @@
 // Joins the parts: every change of the draft is checked, solved and drawn.
 
-import { request, runTask } from "./api.js";
-import { Board } from "./board.js";
-import { byId, html } from "./dom.js";
-import * as drafts from "./draft.js";
-import { Editor } from "./editor.js";
-import { canGo, go, keep } from "./history.js";
-import { Method } from "./method.js";
-import { Brushes } from "./painting.js";
-import { Parameters, withoutOutdated } from "./parameters.js";
-import { showRules } from "./rules.js";
+import { request, runTask } from "./client/api.js";
+import { backupsOf, isLarge, solve } from "./client/solving.js";
+import * as drafts from "./editor/draft.js";
+import { Editor } from "./editor/editor.js";
+import { canGo, go, keep } from "./editor/history.js";
+import { Brushes } from "./editor/painting.js";
+import { Parameters, withoutOutdated } from "./editor/parameters.js";
+import { byId, html } from "./lib/dom.js";
+import { Board } from "./player/board.js";
+import { Method } from "./player/method.js";
+import { showRules } from "./player/rules.js";
 import { copyLink, saveModel, saveResult, takeLink, withdrawLink } from "./sharing.js";
-import { backupsOf, isLarge, solve } from "./solving.js";
 import { showBusy, showNotice, showProgress, showSolved, showStopped } from "./status.js";
 import { setUpTheme } from "./theme.js";
 

@@ -1,9 +1,9 @@
 // Links and downloads. Each is made from one draft and that draft's own check, never from the page.
 
-import { runTask } from "./api.js";
-import { html } from "./dom.js";
-import { draftOf } from "./draft.js";
-import { isLarge } from "./solving.js";
+import { runTask } from "./client/api.js";
+import { isLarge } from "./client/solving.js";
+import { draftOf } from "./editor/draft.js";
+import { html } from "./lib/dom.js";
 import { showNotice } from "./status.js";
 
 let isLinkInAddressBar = false;

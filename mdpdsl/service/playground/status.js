@@ -1,7 +1,7 @@
 // The line above the results: what was solved, what is going on, or what went wrong.
 
-import { byId, fill, html, withCode } from "./dom.js";
-import { count, show, showBound } from "./numbers.js";
+import { byId, fill, html, withCode } from "./lib/dom.js";
+import { count, show, showBound } from "./lib/numbers.js";
 
 const PATIENCE_MILLISECONDS = 400; // quicker work shows no progress bar, which would only flicker
 let timer = null;

@@ -1,6 +1,6 @@
 // Light or dark: the system's choice, until the user makes one.
 
-import { recall, remember } from "./storage.js";
+import { recall, remember } from "./lib/storage.js";
 
 export function setUpTheme(button) {
   const { style } = document.documentElement;

@@ -1,6 +1,6 @@
 // A plain textarea with transparent text, over a tinted copy of the lines that are in view.
 
-import { fill, html, withCode } from "./dom.js";
+import { fill, html, withCode } from "../lib/dom.js";
 import { pictureFlags, tint } from "./highlight.js";
 import { offsetOf, unitsBefore } from "./positions.js";
 

@@ -1,8 +1,8 @@
 // One variable: the value curve above the policy's steps.
 
+import { ARROW_KEYS, fill, shorten, svg } from "../lib/dom.js";
+import { clamp, extent } from "../lib/numbers.js";
 import { axis, bottomTicks, leftTicks, pathThrough, ticksOf } from "./chart.js";
-import { ARROW_KEYS, fill, shorten, svg } from "./dom.js";
-import { clamp, extent } from "./numbers.js";
 
 const [HEIGHT, VALUE_TOP, VALUE_BOTTOM, POLICY_TOP, POLICY_BOTTOM] = [300, 22, 160, 196, 262];
 const MOST_DOTS = 40;

@@ -1,9 +1,9 @@
 // The optimal policy in the model's own words, from `explain`.
 
-import { runTask } from "./api.js";
-import { byId, fill, html, withCode } from "./dom.js";
-import { count } from "./numbers.js";
-import { isLarge } from "./solving.js";
+import { runTask } from "../client/api.js";
+import { isLarge } from "../client/solving.js";
+import { byId, fill, html, withCode } from "../lib/dom.js";
+import { count } from "../lib/numbers.js";
 
 const MOST_RULES_LISTED = 200;
 

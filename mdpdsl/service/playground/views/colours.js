@@ -1,6 +1,6 @@
 // Colours that colour-blind readers can tell apart.
 
-import { clamp, extent } from "./numbers.js";
+import { clamp, extent } from "../lib/numbers.js";
 
 // Nine samples of viridis, by van der Walt and Smith (CC0).
 const RAMP = [

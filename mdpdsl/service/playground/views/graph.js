@@ -1,8 +1,8 @@
 // A few states on a circle, with an arrow for each outcome of the policy's actions.
 
-import { fill, shorten, svg } from "./dom.js";
-import { aligned, show } from "./numbers.js";
-import { describe } from "./runs.js";
+import { describe } from "../client/runs.js";
+import { fill, shorten, svg } from "../lib/dom.js";
+import { aligned, show } from "../lib/numbers.js";
 
 const WIDTH = 300;
 const RADIUS = 22;

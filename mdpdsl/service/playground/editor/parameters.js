@@ -1,6 +1,6 @@
 // A control for the discount and for each param. They override the text and leave it unchanged.
 
-import { fill, html } from "./dom.js";
+import { fill, html } from "../lib/dom.js";
 
 const LONGEST_SHOWN_LIST = 2000;
 

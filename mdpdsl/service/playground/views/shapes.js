@@ -3,13 +3,13 @@
 // A view is `{element, draw(frame), mark(state, successors)}`. It shows the variables in `axes`;
 // the others are held at values that the user chooses.
 
-import { html } from "./dom.js";
+import { html } from "../lib/dom.js";
+import { curveView } from "./curve.js";
+import { graphView } from "./graph.js";
+import { gridView } from "./grid.js";
+import { heatView } from "./heat.js";
 import { colourKey, tintKey } from "./legend.js";
-import { curveView } from "./view-curve.js";
-import { graphView } from "./view-graph.js";
-import { gridView } from "./view-grid.js";
-import { heatView } from "./view-heat.js";
-import { tableView } from "./view-table.js";
+import { tableView } from "./table.js";
 
 const MOST_CELLS = 1600;
 const MOST_NODES = 6;

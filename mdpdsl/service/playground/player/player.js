@@ -1,7 +1,7 @@
 // One clock for all runs. A tick is a cell, a sweep or a round; a run that has ended stands still.
 
-import { byId } from "./dom.js";
-import { clamp } from "./numbers.js";
+import { byId } from "../lib/dom.js";
+import { clamp } from "../lib/numbers.js";
 
 /** How many ticks a run takes, and its place `{index, cell}` at each. */
 function scheduleOf({ frames, inPlace }, unit) {

@@ -1,7 +1,7 @@
 // The bearer token of a service that needs one. It is asked for once, and kept until the tab closes.
 
-import { byId } from "./dom.js";
-import { recall, remember } from "./storage.js";
+import { byId } from "../lib/dom.js";
+import { recall, remember } from "../lib/storage.js";
 
 export let token = recall("token", "sessionStorage");
 let question = null;

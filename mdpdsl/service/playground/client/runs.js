@@ -4,7 +4,7 @@
 // values come from: "start", "sweep" (the best action), "evaluation" (the policy's action),
 // "exact" (the policy's equations, solved), "improvement" or "answer".
 
-import { count, show } from "./numbers.js";
+import { count, show } from "../lib/numbers.js";
 
 // Number() also reads the API's "Infinity" and "-Infinity".
 const numbers = (values) => Float64Array.from(values, Number);

@@ -1,8 +1,8 @@
 // Shows where a state's value in the current frame comes from.
 
-import { fill, html, shorten, withCode } from "./dom.js";
+import { fill, html, shorten, withCode } from "../lib/dom.js";
+import { count, show } from "../lib/numbers.js";
 import { equationOf, isClose } from "./equation.js";
-import { count, show } from "./numbers.js";
 
 const MOST_ACTIONS = 6;
 const MOST_TERMS = 4;

@@ -1,6 +1,6 @@
 // The drafts that something other than typing has replaced. Undo and Redo keep the one they leave.
 
-import { recall, remember } from "./storage.js";
+import { recall, remember } from "../lib/storage.js";
 
 const DEPTH = 50;
 const stacks = { undo: recall("undo") ?? [], redo: recall("redo") ?? [] };

@@ -1,8 +1,8 @@
 // Two variables as heat maps of the values and of the policy. A state is one pixel of a canvas.
 
-import { ARROW_KEYS, html, shorten } from "./dom.js";
+import { ARROW_KEYS, html, shorten } from "../lib/dom.js";
+import { clamp } from "../lib/numbers.js";
 import { actionKey } from "./legend.js";
-import { clamp } from "./numbers.js";
 
 const MOST_PIXELS = 1000; // along a side; beyond it, neighbours share a pixel
 

@@ -1,5 +1,5 @@
-// A state's Bellman equation with the numbers of one frame: the outcomes come from `explain`, and
-// the successors' values from the snapshot that the algorithm read.
+// A state's Bellman equation with the numbers of one frame. `explain` gives the outcomes, and the
+// backup at the answer. A snapshot's backup is summed here: the player shows many frames a second.
 
 const MOST_STATES_TO_INDEX = 10_000;
 
@@ -12,26 +12,34 @@ function valueRead(run, { index }, state, successor) {
   return (isFresh ? frame : run.frames[index - 1]).values[successor];
 }
 
+/** An action's backup with the values that one snapshot read, in place of the answer's. */
+function atSnapshot({ action, terms: answered }, { run, place, state, objective }) {
+  const discount = objective.discount ?? 1;
+  const terms = answered.map((term) => ({
+    ...term,
+    worth: valueRead(run, place, state, term.successor),
+  }));
+  // With a discount of 0 even an infinite future counts for nothing.
+  const share = ({ probability, reward, worth }) =>
+    probability * (reward + (discount && discount * worth));
+  return { action, terms, q: terms.reduce((total, term) => total + share(term), 0) };
+}
+
 /**
  * `{rows, chosen, value}`. A row is an action with its outcomes and their weighted sum `q`;
  * `chosen` is the row that gives the state its value.
  */
-export function equationOf(backup, { run, place, state, states, objective }) {
+export function equationOf(backup, subject) {
+  const { run, place, state, states, objective } = subject;
   const frame = run.frames[place.index];
-  const discount = objective.discount ?? 1;
   const rows = backup.actions.map(({ action, q, outcomes }) => {
     const terms = outcomes.map(({ state: label, probability, reward, value }) => {
       const successor =
         label === null || states.count > MOST_STATES_TO_INDEX ? undefined : states.find(label);
-      const worth =
-        frame.kind === "answer" ? Number(value ?? NaN) : valueRead(run, place, state, successor);
-      return { label, successor, probability, reward: Number(reward), worth };
+      return { label, successor, probability, reward: Number(reward), worth: Number(value ?? NaN) };
     });
-    // With a discount of 0 even an infinite future counts for nothing.
-    const share = ({ probability, reward, worth }) =>
-      probability * (reward + (discount && discount * worth));
-    const sum = terms.reduce((total, term) => total + share(term), 0);
-    return { action, terms, q: frame.kind === "answer" ? Number(q ?? NaN) : sum };
+    const row = { action, terms, q: Number(q ?? NaN) };
+    return frame.kind === "answer" ? row : atSnapshot(row, subject);
   });
   const sign = objective.sense === "min" ? -1 : 1;
   const best = rows.reduce((leader, row) => (sign * row.q > sign * leader.q ? row : leader));

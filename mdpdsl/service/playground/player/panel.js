@@ -1,7 +1,7 @@
 // One run's card: its name, its view of the current frame, and that frame's figures.
 
-import { fill, html, withCode } from "./dom.js";
-import { show, showBound } from "./numbers.js";
+import { fill, html, withCode } from "../lib/dom.js";
+import { show, showBound } from "../lib/numbers.js";
 
 function figuresOf({ residual, changes, bound }) {
   const figure = (name, text) => html("span", {}, `${name} `, html("b", {}, text));

@@ -1,8 +1,8 @@
 // Each run's largest change and proved bound, sweep by sweep, on a log scale.
 
+import { fill, html, svg } from "../lib/dom.js";
+import { clamp, extent } from "../lib/numbers.js";
 import { axis, bottomTicks, leftTicks, pathThrough, ticksOf } from "./chart.js";
-import { fill, html, svg } from "./dom.js";
-import { clamp, extent } from "./numbers.js";
 
 const [HEIGHT, TOP, BOTTOM] = [210, 8, 174];
 // An exact solve ends near 1e-15, which would flatten every other curve.

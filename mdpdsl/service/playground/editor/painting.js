@@ -1,6 +1,6 @@
 // Painting a grid's cells, by editing the picture in the text.
 
-import { fill, html } from "./dom.js";
+import { fill, html } from "../lib/dom.js";
 import { offsetOf } from "./positions.js";
 
 const QUOTES = '"""'.length;

@@ -1,9 +1,9 @@
 // A grid's picture: each cell coloured by its value, with an arrow for each best action.
 
-import { ARROW_KEYS, fill, html, shorten, svg } from "./dom.js";
-import { aligned } from "./numbers.js";
-import { TRAP_LETTERS } from "./painting.js";
-import { actionsAt, describe } from "./runs.js";
+import { actionsAt, describe } from "../client/runs.js";
+import { TRAP_LETTERS } from "../editor/painting.js";
+import { ARROW_KEYS, fill, html, shorten, svg } from "../lib/dom.js";
+import { aligned } from "../lib/numbers.js";
 
 const HEADINGS = {
   up: 0,

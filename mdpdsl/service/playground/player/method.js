@@ -1,7 +1,7 @@
 // The form that says how the three algorithms are to run.
 
-import { setOptions } from "./dom.js";
-import { clamp } from "./numbers.js";
+import { setOptions } from "../lib/dom.js";
+import { clamp } from "../lib/numbers.js";
 
 export class Method {
   constructor(form, onChange) {

@@ -1,16 +1,16 @@
 // The solved model on the page: a panel for each run, the inspector and the convergence plot.
 
-import { actionScale, valueScale } from "./colours.js";
-import { drawConvergence } from "./convergence.js";
-import { byId, fill, html } from "./dom.js";
+import { describe, frameAt } from "../client/runs.js";
+import { isLarge } from "../client/solving.js";
+import { States } from "../client/states.js";
+import { byId, fill, html } from "../lib/dom.js";
+import { actionScale, valueScale } from "../views/colours.js";
+import { drawConvergence } from "../views/convergence.js";
+import { emptyView, shapesFor } from "../views/shapes.js";
+import { Slices } from "../views/slices.js";
 import { Inspector } from "./inspector.js";
 import { Panel } from "./panel.js";
 import { Player } from "./player.js";
-import { describe, frameAt } from "./runs.js";
-import { emptyView, shapesFor } from "./shapes.js";
-import { Slices } from "./slices.js";
-import { isLarge } from "./solving.js";
-import { States } from "./states.js";
 
 // Explaining a state of a large model solves it again, so the pointer must rest there first.
 const REST_MILLISECONDS = 400;

@@ -1,6 +1,6 @@
 // A slider for each variable that the view has no axis for.
 
-import { fill, html } from "./dom.js";
+import { fill, html } from "../lib/dom.js";
 
 export class Slices {
   #chosen = new Map(); // by the variable's name, so that a choice outlives an edit

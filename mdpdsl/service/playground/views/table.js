@@ -1,9 +1,9 @@
 // Any model as a table, one page at a time.
 
+import { actionsAt } from "../client/runs.js";
+import { fill, html } from "../lib/dom.js";
+import { clamp, show } from "../lib/numbers.js";
 import { css } from "./colours.js";
-import { fill, html } from "./dom.js";
-import { clamp, show } from "./numbers.js";
-import { actionsAt } from "./runs.js";
 
 const PAGE = 12;
 

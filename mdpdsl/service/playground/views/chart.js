@@ -1,7 +1,7 @@
 // Axes and lines for the SVG charts.
 
-import { svg } from "./dom.js";
-import { show } from "./numbers.js";
+import { svg } from "../lib/dom.js";
+import { show } from "../lib/numbers.js";
 
 /** Maps `low..high` onto the pixels `from..to`. */
 export function axis(low, high, from, to) {

@@ -1,7 +1,7 @@
 // What the user has written and set: `{model, params, discount}`, which is also a request's body.
 
+import { recall, remember } from "../lib/storage.js";
 import { forgetStored } from "./history.js";
-import { recall, remember } from "./storage.js";
 
 export const draftOf = (model) => ({ model, params: {} });
 export const storedDraft = () => recall("draft");

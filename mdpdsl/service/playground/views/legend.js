@@ -1,8 +1,8 @@
 // Keys to the colours.
 
+import { html, shorten } from "../lib/dom.js";
+import { show } from "../lib/numbers.js";
 import { GRADIENT, css } from "./colours.js";
-import { html, shorten } from "./dom.js";
-import { show } from "./numbers.js";
 
 function patch(className, background) {
   const element = html("span", { class: className });
