@@ -26,6 +26,7 @@ _DECLARED_AS = {
     "minimize": "declare `minimize` in the model",
     "reward": "the model's `reward` and `cost` statements are its rewards",
     "terminal": "declare `terminal CONDITION` in the model",
+    "columns": "if this is a table, say so with --input-format csv",
 }
 
 
@@ -39,6 +40,7 @@ class LoadOptions(TypedDict, total=False):
     minimize: bool
     reward: str | None
     terminal: Mapping[str, float | str] | None
+    columns: Mapping[str, str] | None
     input_format: Format | None
     limits: Limits
     file_name: str | None
@@ -89,6 +91,10 @@ def loads(
         Mapping[str, float | str] | None,
         Option("A label whose states end the process, and their value (default 0).", kind="named"),
     ] = None,
+    columns: Annotated[
+        Mapping[str, str] | None,
+        Option("A heading of a CSV table, and what it is, such as reward, or skip.", kind="named"),
+    ] = None,
     input_format: Annotated[
         Format | None, Option("The model's format, if its name and content do not tell.")
     ] = None,
@@ -107,7 +113,15 @@ def loads(
     form = input_format or recognise(text, file_name)
     name = printable(os.path.splitext(os.path.basename(file_name))[0]) if file_name else None
     reading = Reading(
-        discount, horizon, average, minimize, reward, _terminal_values(terminal), name, limits
+        discount,
+        horizon,
+        average,
+        minimize,
+        reward,
+        _terminal_values(terminal),
+        name,
+        limits,
+        _column_roles(columns),
     )
     if form == "mdp":
         return _compile(text, params, reading, lazy)
@@ -192,3 +206,16 @@ def _terminal_values(terminal: object) -> dict[str, float | str]:
     if not isinstance(terminal, Mapping):
         raise OptionError(Diagnostic("bad-option", "`terminal` must map labels to values"))
     return {label: 0.0 if value in ("", None) else value for label, value in terminal.items()}
+
+
+def _column_roles(columns: object) -> dict[str, str]:
+    """Text may list several, as in `revenue=reward,year=skip`. No role has a comma in it."""
+    if not isinstance(columns, Mapping | None):
+        raise OptionError(Diagnostic("bad-option", "`columns` must map headings to what they are"))
+    roles = {}
+    for heading, role in (columns or {}).items():
+        while isinstance(role, str) and "," in role:
+            roles[str(heading).strip()], rest = role.split(",", 1)
+            heading, _, role = rest.partition("=")
+        roles[str(heading).strip()] = role
+    return roles

@@ -36,6 +36,7 @@ class Reading:
     terminal: Mapping[str, float | str] = field(default_factory=dict)  # a label and its value
     name: str | None = None  # for a file that does not name its model
     limits: Limits = DEFAULT_LIMITS
+    columns: Mapping[str, str] = field(default_factory=dict)  # a CSV heading and its meaning
 
 
 def recognise(data: bytes | str, file_name: str | None = None) -> Format:
@@ -74,6 +75,8 @@ def _has_table_header(head: str) -> bool:
 
 def read_model(data: bytes | str, format: Format, reading: Reading) -> MDP:
     """The model in a file of any format but our own language."""
+    if reading.columns and format != "csv":
+        raise fault("option-not-for-format", "`columns` names the columns of a CSV table")
     if format in ("npz", "umb"):
         if isinstance(data, str):
             raise fault("bad-archive", f"a .{format} file is binary, but this is text")

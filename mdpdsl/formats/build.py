@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -160,7 +161,7 @@ def _rewards(
         lowest = np.minimum.reduceat(outcomes.reward, firsts)
         is_certain = lowest == np.maximum.reduceat(outcomes.reward, firsts)
         reward[is_certain] = lowest[is_certain]
-        expand = None if is_certain.all() else _expander(outcomes)
+        expand = None if is_certain.all() else partial(_outcomes_of, outcomes)
 
     def not_finite(choice: int) -> Diagnostic:
         noun = "reward" if sign > 0 else "cost"
@@ -189,14 +190,11 @@ def _outcomes(table: Table, own_reward: Floats, sign: float) -> Outcomes:
     )
 
 
-def _expander(outcomes: Outcomes) -> Callable[[Integers, int], Outcomes]:
-    def expand(choices: Integers, step: int) -> Outcomes:
-        start, kept = gather_runs(outcomes.start, choices)
-        return Outcomes(
-            start, outcomes.successor[kept], outcomes.probability[kept], outcomes.reward[kept]
-        )
-
-    return expand
+def _outcomes_of(outcomes: Outcomes, choices: Integers, step: int) -> Outcomes:
+    start, kept = gather_runs(outcomes.start, choices)
+    return Outcomes(
+        start, outcomes.successor[kept], outcomes.probability[kept], outcomes.reward[kept]
+    )
 
 
 def _signed(table: Table, values: Floats | None, sign: float) -> Floats:

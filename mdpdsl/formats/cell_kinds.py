@@ -7,7 +7,10 @@ from mdpdsl.formats.spreadsheet import heading_key
 
 TRUTHS = {"true": True, "false": False}
 
-_MISSING = {"na", "nan", "null", "none", "inf", "infinity", "div0", "value", "ref", "num", "name"}
+_MISSING = {
+    *("na", "nan", "null", "none", "missing", "unknown", "tbd", "inf", "infinity"),
+    *("div0", "value", "ref", "num", "name"),
+}
 _TIME = r"[0-9]{1,2}(?::[0-9]{2}){1,2}(?:\.[0-9]+)?(?: ?[AP]M|Z|[-+][0-9:]{4,5})?"
 _DATE = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{4} ?-? ?[QWH][0-9]{1,2}"
 _PERIOD = re.compile(

@@ -1,14 +1,16 @@
 """The columns of a table of transitions, found by their headings."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Mapping
 from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 
 from mdpdsl.core.arrays import Floats
-from mdpdsl.core.diagnostics import Diagnostic, Span, did_you_mean, fault
-from mdpdsl.formats.cell_numbers import NotANumber, NumberReader
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, Span, did_you_mean, fault
+from mdpdsl.formats.cell_kinds import cell_at, is_label
+from mdpdsl.formats.cell_numbers import NotANumber, NumberReader, readings
 from mdpdsl.formats.spreadsheet import (
     SEPARATORS,
     Sheet,
@@ -32,16 +34,21 @@ _SPELLINGS = {
 _ROLES = {key: role for role, keys in _SPELLINGS.items() for key in keys.split()}
 _NAMES = ("state", "action", "next_state")
 _REMARKS = {"", "note", "notes", "comment", "comments", "description", "remark", "remarks"}
-_HEADER_HINT = "the header is `state,action,next_state,probability,reward`, or ends with `cost`"
+_ROW_NUMBERS = {"", "id", "index", "row", "line", "no", "nr", "unnamed0"}
+_SKIP = "skip"
+_HEADER_HINT = (
+    "head the columns `state,action,next_state,probability,reward`, or name them with --columns"
+)
 
 
 class Columns:
     """The rows below the header, by column. Rows count from 0."""
 
-    def __init__(self, text: str) -> None:
-        sheet = Sheet.from_header(text, lambda cells: not _missing(cells))
+    def __init__(self, text: str, named: Mapping[str, str]) -> None:
+        self._named = named = {heading: _role(heading, word) for heading, word in named.items()}
+        sheet = Sheet.from_header(text, lambda cells: not _missing(cells, named))
         if sheet is None:
-            raise _no_header(text)
+            raise _no_header(text, named)
         self.warnings: list[Diagnostic] = []
         self._header = sheet.rows[0]
         self._sheet = sheet
@@ -91,20 +98,43 @@ class Columns:
         return [row[at] if at < len(row) else "" for row in rows]
 
     def _find_roles(self) -> dict[str, int]:
+        for heading in self._named:
+            if not _matches(heading, self._header):
+                hint = did_you_mean(heading, self._header) or "it has " + ", ".join(
+                    self._header[:20]
+                )
+                message = f"the header has no column `{heading}`"
+                raise fault("missing-column", message, self._sheet.span(0, 0), hint)
         found: dict[str, int] = {}
-        for at, cell in enumerate(self._header):
-            key, span = heading_key(cell), self._sheet.span
-            role = _ROLES.get(key)
+        for at, role in enumerate(_roles(self._header, self._named)):
             if role in found:
-                other = self._header[found[role]].strip()
-                message = f"the columns `{other}` and `{cell.strip()}` both give the {role}"
-                raise fault("repeated-column", message, span(0, at), "remove or rename one")
-            if role:
+                both = " and ".join(f"`{self._header[k].strip()}`" for k in (found[role], at))
+                message = f"the columns {both} both give the {role}"
+                hint = "rename one, or leave it out with --columns HEADING=skip"
+                raise fault("repeated-column", message, self._sheet.span(0, at), hint)
+            if role and role != _SKIP:
                 found[role] = at
-            elif key not in _REMARKS and len(self.warnings) < 10:
-                message = f"the column `{cell.strip()}` is not used"
-                self.warnings.append(warning("unused-column", message, span(0, at)))
         return found
+
+    def refuse_unused(self) -> None:
+        """Numbers that are left out would change the answer. Text gets a warning."""
+        roles = _roles(self._header, self._named)
+        filled: dict[int, list[str]] = {at: [] for at, role in enumerate(roles) if not role}
+        for row in map(self._sheet.rows.__getitem__, self._rows) if filled else ():
+            is_remark = not cell_at(row, self._at["next_state"]) and row[0].startswith("#")
+            for at, cell in enumerate(row):
+                if at in filled and cell.strip() and not is_remark:
+                    filled[at].append(cell.strip())
+        for at, cells in filled.items():
+            heading, span = cell_at(self._header, at), self._sheet.span(0, at)
+            if _are_numbers(cells) and not _numbers_rows(cells, heading, at):
+                name = heading or str(at + 1)
+                message = f"the column `{name}` holds numbers, but is not used"
+                hint = f"say what it is, as in --columns {name}=reward, or give {name}=skip"
+                raise fault("unused-column", message, span, hint)
+            if heading_key(heading) not in _REMARKS and len(self.warnings) < 10:
+                message = f"the column `{heading}` is not used"
+                self.warnings.append(warning("unused-column", message, span))
 
     def _refuse_long_rows(self) -> None:
         width = 1 + max(at for at, cell in enumerate(self._header) if cell.strip())
@@ -125,16 +155,58 @@ class Columns:
         refuse(first_faults(np.array(long, np.int64), too_long))
 
 
-def _missing(cells: Iterable[str]) -> list[str]:
-    roles = {_ROLES.get(heading_key(cell)) for cell in cells}
+def _role(heading: str, word: object) -> str:
+    key = heading_key(word) if isinstance(word, str) else ""
+    if key == _SKIP or key in _ROLES:
+        return _ROLES.get(key, _SKIP)
+    known = [*_SPELLINGS, _SKIP]
+    hint = did_you_mean(key, known)
+    if key and not hint and heading_key(heading) in _ROLES:
+        hint = f"the file's heading comes first: {word}={heading}"
+    message = f"`columns` must give `{heading}` one of {', '.join(known)}, not {word!r:.40}"
+    raise OptionError(Diagnostic("bad-option", message, hint=hint))
+
+
+def _matches(name: str, header: list[str]) -> list[int]:
+    """The columns with this heading, or else with one like it, or else with this number."""
+    key = heading_key(name)
+    return (
+        [at for at, cell in enumerate(header) if cell.strip() == name]
+        or [at for at, cell in enumerate(header) if key and heading_key(cell) == key]
+        or [at for at in range(len(header)) if str(at + 1) == name]
+    )
+
+
+def _roles(header: list[str], named: Mapping[str, str]) -> list[str | None]:
+    given = {at: role for name, role in named.items() for at in _matches(name, header)}
+    return [given.get(at) or _ROLES.get(heading_key(cell)) for at, cell in enumerate(header)]
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    """Whether there are numbers, and words are not the greater part."""
+    counts = Counter(cells)
+    words = sum(count for cell, count in counts.items() if is_label(cell))
+    return 2 * words <= len(cells) and any(map(readings, counts))
+
+
+def _numbers_rows(cells: list[str], heading: str, at: int) -> bool:
+    """Sorting or filtering leaves gaps in the numbers of rows: then only the heading tells."""
+    if heading_key(heading) in _ROW_NUMBERS and (heading or not at):
+        return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+    counts_up = any(cells == [str(k + n) for n in range(len(cells))] for k in (0, 1))
+    return counts_up and (not at or len(cells) > 2)
+
+
+def _missing(cells: list[str], named: Mapping[str, str]) -> list[str]:
+    roles = _roles(cells, named)
     return [role for role in _NAMES if role not in roles]
 
 
-def _no_header(text: str) -> Exception:
+def _no_header(text: str, named: Mapping[str, str]) -> Exception:
     lines = enumerate(first_lines(text), start=1)
     tries = [(number, loose_cells(line, each)) for number, line in lines for each in SEPARATORS]
-    line, cells = min(tries, key=lambda attempt: len(_missing(attempt[1])), default=(1, []))
-    missing = _missing(cells)
+    line, cells = min(tries, key=lambda each: len(_missing(each[1], named)), default=(1, []))
+    missing = _missing(cells, named)
     if len(missing) > 1:
         return fault("no-header", "the table has no header", Span(1, 1, 1, 2), _HEADER_HINT)
     unknown = [cell.strip() for cell in cells[:100] if heading_key(cell) not in _ROLES]

@@ -41,26 +41,35 @@ def is_spaced(lines: list[str]) -> bool:
 
 
 def refuse_lost_row(sheet: Sheet, first: int, labels: int, columns: list[int]) -> None:
-    """A row with a label and no numbers could pass for a title or a header."""
-    label = cell_at(sheet.rows[first - 1], labels) if first else ""
-    if not (is_label(label) or is_period(label)):
+    """A row with words and no numbers could pass for a title or a header."""
+    if not first:
+        return
+    above, has_labels = sheet.rows[first - 1], labels not in columns
+    label = cell_at(above, labels) if has_labels else next(filter(None, map(str.strip, above)))
+    if has_labels and not (is_label(label) or is_period(label)):
+        return
+    if not has_labels and re.match(r"#|[(\[].*[)\]]$", label):  # a comment, or a unit
         return
     top = first - 1
     while top > max(first - _MOST_HEADINGS, 0) and sheet.lines[top - 1] == sheet.lines[top] - 1:
         top -= 1
-    is_bare = not any(cell_at(sheet.rows[first - 1], column) for column in columns)
+    is_bare = not any(cell_at(above, column) for column in columns)
+    is_tight = len(sheet.rows[first]) > 1 and not _is_spaced_out(sheet, first)
 
     def is_header(row: int) -> bool:
         is_full = all(cell_at(sheet.rows[row], column) for column in columns)
         corner = cell_at(sheet.rows[row], labels)
-        may_be_title = not corner or corner.endswith(":") or _is_spaced_out(sheet, row)
+        is_prose = is_tight and _is_spaced_out(sheet, row)
+        is_prose |= sheet.separator == " " and len(sheet.rows[row]) > len(sheet.rows[first])
+        may_be_title = not corner or corner.endswith(":") or is_prose
+        may_be_title |= not has_labels and corner.startswith(("#", "sep="))
         return is_full and (is_bare or not may_be_title)
 
     below = [len(cell_at(row, labels)) for row in sheet.rows[first : first + 3]]
-    is_like_labels = len(below) > 1 and set(below) == {len(label)}
+    is_like_labels = has_labels and len(below) > 1 and set(below) == {len(label)}
     if any(map(is_header, range(top, first - 1))) or (is_bare and is_like_labels):
         message = f"`{label:.40}` may be a heading, or a row whose numbers are missing"
-        hint = "give its numbers; if it is a heading, remove the row above it or the row itself"
+        hint = "give its numbers; if it is a heading, put an empty line above it, or remove it"
         raise fault("ambiguous-table", message, sheet.span(first - 1, labels), hint)
 
 
@@ -78,9 +87,10 @@ def refuse_totals(sheet: Sheet, header: list[str], left: int, columns: list[int]
 
 def refuse_lost_cells(sheet: Sheet, first: int) -> None:
     """In a single column, a damaged cell could pass for a heading, or for an empty row."""
-    if max(map(len, sheet.rows[first:])) > 1:
+    filled = {at for row in sheet.rows[first:] for at, cell in enumerate(row) if cell.strip()}
+    if len(filled) > 1:
         return
-    heading = sheet.rows[first - 1][0] if first else ""
+    heading = cell_at(sheet.rows[first - 1], min(filled)) if first else ""
     if re.search(
         r"[0-9][.,][0-9]+\s*$" if first < 2 else r"\s[0-9]{1,3}([.,][0-9]+)?\s*$", heading
     ):
@@ -88,8 +98,10 @@ def refuse_lost_cells(sheet: Sheet, first: int) -> None:
         raise fault("ambiguous-table", message, sheet.span(first - 1, 0), "correct or remove it")
     lines = re.split(r"\r\n?|\n", sheet.text)
     for line in range(sheet.lines[max(first - 1, 0)], len(lines) + 1):
-        if lines[line - 1] == '""':
-            raise fault("bad-number", EMPTY_CELL[0], Span(line, 1, line, 3), EMPTY_CELL[1])
+        is_empty = not lines[line - 1].strip(f'" \t\u00a0{sheet.separator}')
+        if lines[line - 1] == '""' or (is_empty and line < sheet.lines[-1]):
+            hint = "in a single column an empty line is an empty cell: fill it, or remove the line"
+            raise fault("bad-number", EMPTY_CELL[0], Span(line, 1, line, 2), hint)
 
 
 def refuse_split_decimals(sheet: Sheet, first: int) -> None:

@@ -22,11 +22,12 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 
 def read(text: str, reading: Reading) -> MDP:
     """A row without an action and a next state makes its state terminal, worth its reward."""
-    columns = Columns(text)
+    columns = Columns(text, reading.columns)
     if "reward" not in columns and "cost" not in columns and not reading.terminal:
         message = "the header has no column `reward` or `cost`"
-        hint = "add one, or give a state a value with --terminal STATE=VALUE"
+        hint = "add one, name one with --columns HEADING=reward, or give --terminal STATE=VALUE"
         raise fault("missing-column", message, columns.span(-1, "state"), hint)
+    columns.refuse_unused()
     minimize = reading.minimize or ("cost" in columns and "reward" not in columns)
     table = _table(columns, minimize, reading)
     return finish(table, reading, objective_of(replace(reading, minimize=minimize)))

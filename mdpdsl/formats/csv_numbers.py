@@ -26,8 +26,7 @@ def numbers_of(text: str) -> list[Any]:
     header, top_line = _header(sheet, first), sheet.lines[first]
     whole, sheet = sheet, replace(sheet, rows=sheet.rows[first:], lines=sheet.lines[first:])
     sheet, left, columns = _without_labels(sheet, header)
-    if left not in columns:
-        doubts.refuse_lost_row(whole, first, left, columns)
+    doubts.refuse_lost_row(whole, first, left, columns)
     doubts.refuse_totals(sheet, header, left, columns)
     cells = [[cell_at(row, column) for column in columns] for row in sheet.rows]
     is_separated = text.startswith("sep=") or any(len(row) > 1 for row in sheet.rows)
@@ -99,7 +98,9 @@ def _without_labels(sheet: Sheet, header: list[str]) -> tuple[Sheet, int, list[i
         left, right = min(left, headed[0]), max(right, headed[-1])
     below = [cell_at(row, left) for row in sheet.rows[1:]]
     counts_rows = below in ([str(n + k) for n in range(len(below))] for k in (0, 1))
-    has_labels = bool(below) and all(is_label(cell) or is_period(cell) for cell in below)
+    has_labels = any(is_label(cell) or is_period(cell) for cell in below) and not any(
+        map(is_value, below)
+    )
     has_corner = not cell_at(header, left) and all(
         cell_at(header, c + 1) for c in range(left, right)
     )

@@ -26,6 +26,19 @@ class _Turn(NamedTuple):
     terminated: Flags
 
 
+class _EntryPoint(NamedTuple):
+    """What `gymnasium.make` calls for another environment of the same model."""
+
+    mdp: MDP
+    steps: int | None
+
+    def __call__(self, **_: Any) -> ModelEnv:
+        return ModelEnv(self.mdp, self.steps)
+
+    def __deepcopy__(self, memo: object) -> _EntryPoint:
+        return self  # every wrapper copies the spec, and a model may be large
+
+
 class ModelEnv(gymnasium.Env[Any, Any]):
     """Observations and actions are positions in `mdp.states` and `mdp.actions`.
 
@@ -43,7 +56,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         if self._horizon is not None:
             clock = spaces.Discrete(self._horizon + 1)
             self.observation_space = spaces.Tuple((clock, self.observation_space))
-        self.spec = EnvSpec("mdpdsl/Model-v0", lambda **_: ModelEnv(mdp, steps))
+        self.spec = EnvSpec("mdpdsl/Model-v0", _EntryPoint(mdp, steps))
         self._is_terminal = mdp.dynamics.is_terminal
         start = (
             start_probabilities(mdp) if mdp.start else ~self._is_terminal | self._is_terminal.all()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -63,15 +63,20 @@ def policy_from_mapping(mdp: MDP, mapping: Mapping[Any, Any], name: str) -> Poli
         steps = "no horizon" if horizon is None else f"a horizon of {horizon}"
         raise _bad(f"the policy has {len(stages)} stages, but the model has {steps}")
     picks = [names.picks(stage) for stage in stages]
+    if not is_staged and not mdp.build_step:
+        return Policy(name, partial(_at_any_step, _weights(mdp, mdp.dynamics, picks[0], "")))
+    _at_step(mdp, picks, 0)  # a fault shows now, and not in the middle of a task
+    return Policy(name, partial(_at_step, mdp, picks), reads_step=True)
 
-    def weights(step: int) -> Floats:
-        at_step = f" at step {step}" if is_staged or mdp.build_step else ""
-        return _weights(mdp, mdp.dynamics_at(step), picks[step if is_staged else 0], at_step)
 
-    first = weights(0)
-    if is_staged or mdp.build_step:
-        return Policy(name, weights, reads_step=True)
-    return Policy(name, lambda step: first)
+def _at_any_step(weights: Floats, step: int) -> Floats:
+    return weights
+
+
+def _at_step(mdp: MDP, picks: list[_Picks], step: int) -> Floats:
+    """`picks` has one member for each step, or one for all."""
+    own = picks[step if len(picks) > 1 else 0]
+    return _weights(mdp, mdp.dynamics_at(step), own, f" at step {step}")
 
 
 def _stages(

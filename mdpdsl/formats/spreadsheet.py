@@ -17,17 +17,26 @@ lazy from mdpdsl.formats.csv_numbers import numbers_of
 SEPARATORS = ("\t", ";", ",", "|")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+# A spreadsheet that splits at another separator sees no quotes in the middle of a line, so for it
+# a cell starts after each of these characters.
+_INNER_FORMULA = re.compile(r"""(?<=[;|\t\r\n])(?=[ "']*[-=+@])""")
+_INNER_MARK = re.compile(r"""(?<=[;|\t\r\n])'(?=[ "']*[-=+@])""")
 _HEADER_WITHIN = 100  # lines
 
 
 def safe_cell(text: str) -> str:
     """`text` as a cell that no spreadsheet runs as a formula, and that `cell_text` reads back."""
-    return f"'{text}" if _needs_mark(text) else text
+    marked = _INNER_FORMULA.sub("'", text)
+    return f"'{marked}" if marked != text or _needs_mark(text) else text
 
 
 def cell_text(cell: str) -> str:
     """The name in a cell."""
-    return cell[1:] if cell.startswith("'") and _needs_mark(cell[1:]) else cell.strip()
+    if not cell.startswith("'"):
+        return cell.strip()
+    if safe_cell(unmarked := _INNER_MARK.sub("", cell[1:])) == cell:
+        return unmarked
+    return cell[1:] if _needs_mark(cell[1:]) else cell.strip()
 
 
 def _needs_mark(text: str) -> bool:
@@ -37,7 +46,7 @@ def _needs_mark(text: str) -> bool:
 
 def read_numbers(text: str | bytes) -> list[Any]:
     """A table of numbers as a list of rows, or as a flat list if it is one row or one column."""
-    return numbers_of(decode_text(text))
+    return numbers_of(decode_text(text).replace("\r\r\n", "\n"))
 
 
 def heading_key(cell: str) -> str:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.core.arrays import Flags, Floats, Integers, owners
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.limits import Limits
 from mdpdsl.formats import Reading
 from mdpdsl.formats.build import build
 from mdpdsl.formats.matrices import positions, run_starts
 from mdpdsl.formats.reading import objective_of, terminal_values
 from mdpdsl.formats.rows import Rows
-from mdpdsl.formats.table import Table, warning
+from mdpdsl.formats.table import Table
 from mdpdsl.formats.umb_archive import Archive, Bytes, damaged, member
 from mdpdsl.formats.umb_index import (
     ACTIONS,
@@ -39,11 +40,13 @@ def read(data: bytes, reading: Reading) -> MDP:
     reading = _with_own_rewards(archive.index, reading)
     index = Index(archive.index, reading)
     objective = objective_of(reading)
-    table = _table(index, archive.unpack(index.sizes()), reading)
     if reading.reward is None and not any(terminal_values(reading).values()):
-        known = ", ".join(list(index.names("rewards"))[:20]) or "none"
-        hint = f"give --reward NAME (the file has {known}) or --terminal LABEL=VALUE"
-        table.warnings.append(warning("no-rewards", "nothing earns a reward", hint=hint))
+        rewards, labels = (
+            ", ".join(list(index.names(g))[:20]) or "none" for g in ("rewards", "aps")
+        )
+        hint = f"give --reward NAME (it has {rewards}) or --terminal LABEL=VALUE (it has {labels})"
+        raise fault("no-rewards", "nothing in this file is chosen to earn a reward", hint=hint)
+    table = _table(index, archive.unpack(index.sizes()), reading)
     table.left_out = index.unread(reading.reward, has_variables=not is_numbered(table.states))
     return build(table, objective, index.name or reading.name, reading.limits)
 
@@ -63,17 +66,22 @@ def _with_own_rewards(index: Any, reading: Reading) -> Reading:
 
 def _table(index: Index, files: Files, reading: Reading) -> Table:
     state_count, choice_count, branch_count, _ = index.counts.values()
+    # These come first: no count takes memory before a file of its size has been found.
+    if branch_count and "branch-to-probability.bin" not in files:
+        raise damaged("it has no branch-to-probability.bin, so every probability is 0")
+    branch_start = _runs(files, "choice-to-branches.bin", choice_count, branch_count)
     choice_start = _runs(files, "state-to-choices.bin", state_count, choice_count)
+    target = files.get("branch-to-target.bin")
     rows = Rows.of(
-        _runs(files, "choice-to-branches.bin", choice_count, branch_count),
-        _needed(files, "branch-to-target.bin", branch_count).view("<u8"),
-        reals(_needed(files, "branch-to-probability.bin", branch_count), index.probability_size),
+        branch_start,
+        np.zeros(branch_count, np.uint64) if target is None else target.view("<u8"),
+        _reals(files, "branch-to-probability.bin", branch_count, index.probability_size),
     )
     reading.limits.check("actions", int(np.diff(choice_start).max()))
     state = owners(choice_start)
     action, actions = _actions(index, files, choice_start, state, reading.limits)
     rewards = {
-        entities: reals(_needed(files, name, index.counts[entities]), index.rewards.size)
+        entities: _reals(files, name, index.counts[entities], index.rewards.size)
         for entities, name in index.rewards.files.items()
     }
     reward = rewards.get("choices")
@@ -91,23 +99,24 @@ def _table(index: Index, files: Files, reading: Reading) -> Table:
         rows,
         reward=None if reward is None else reward[kept],
         entry_reward=rewards.get("branches"),
-        start=_start(files, state_count),
+        start=_start(index, files, state_count),
     )
     _add_ends(table, index, files, reading, choice_start[: state_count + 1])
     return table
 
 
-def _needed(files: Files, name: str, count: int) -> Bytes:
-    if name not in files and count:
-        raise damaged(f"it has no {name}")
-    return files.get(name, np.zeros(0, np.uint8))
+def _reals(files: Files, name: str, count: int, size: int) -> Floats:
+    """A mapping that is omitted gives every index 0."""
+    return reals(files[name], size) if name in files else np.zeros(count)
 
 
 def _runs(files: Files, name: str, count: int, entries: int) -> Integers:
-    if name not in files and count == entries:
-        _needed(files, "branch-to-target.bin", count)  # before a mere count takes memory
-        return np.arange(count + 1)
-    return run_starts(_needed(files, name, 1).view("<i8"), name, entries)
+    """Ranges that are omitted give each index the entry of the same number."""
+    if name in files:
+        return run_starts(files[name].view("<i8"), name, entries)
+    if count != entries:
+        raise damaged(f"it has no {name}")
+    return np.arange(count + 1)
 
 
 def _actions(
@@ -159,24 +168,27 @@ def _ranks(keys: Integers) -> Integers:
 
 def _states(index: Index, files: Files, count: int) -> States:
     records = files.get(f"{VALUATIONS}/valuations.bin")
-    if index.variables is None or records is None:
+    classes = files.get(f"{VALUATIONS}/valuation-to-class.bin")
+    if index.variables is None or records is None or (classes is not None and classes.any()):
         return States.numbered(count)
     fields, size = index.variables
+    if len(records) != (wanted := size * index.counts["states"]):
+        raise damaged(f"{VALUATIONS}/valuations.bin has {len(records):,} bytes, not {wanted:,}")
     described = states_with(fields, records.reshape(-1, size)[:count], texts(files, VALUATIONS))
     return described or States.numbered(count)
 
 
-def _own(files: Files, name: str, count: int) -> Floats | None:
-    content = files.get(annotation_file(OWN_GROUP, name))
-    return None if content is None else content.view("<f8")[:count]
+def _own(index: Index, files: Files, name: str, count: int) -> Floats | None:
+    file = annotation_file(OWN_GROUP, name)
+    return _reals(files, file, count, 8)[:count] if name in index.own else None
 
 
 def _members(files: Files, name: str, count: int) -> Flags:
     return flags(files[name], count) if name in files else np.zeros(count, np.bool_)
 
 
-def _start(files: Files, count: int) -> Floats | None:
-    if (own := _own(files, OWN_START, count)) is not None:
+def _start(index: Index, files: Files, count: int) -> Floats | None:
+    if (own := _own(index, files, OWN_START, count)) is not None:
         return own if own.any() else None
     initial = _members(files, INITIAL, count)
     return initial / np.count_nonzero(initial) if initial.any() else None
@@ -192,7 +204,7 @@ def _add_ends(
     # What a terminal state is worth is the reward of its one choice.
     table.end_in(ended, 0.0 if table.reward is None else table.reward[choice_start[:-1][ended]])
     if reading.reward is not None:
-        table.final_value = _own(files, OWN_FINAL_VALUE, count)
+        table.final_value = _own(index, files, OWN_FINAL_VALUE, count)
     # Where labels overlap, the first counts.
     for label, value in reversed(terminal_values(reading).items()):
         table.end_in(_members(files, index.labels[label], count), value)

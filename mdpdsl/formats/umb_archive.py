@@ -42,12 +42,14 @@ class _Headers:
     def __init__(self, stream: io.BufferedIOBase, limits: Limits) -> None:
         self._stream, self._limits, self.tell = stream, limits, stream.tell
         self._left = 4 * tarfile.BLOCKSIZE * _MOST_FILES
+        self.last = b""
 
     def read(self, size: int) -> bytes:
         self._left -= size
         if size < 0 or self._left < 0:
             raise damaged("it has too many files, or headers that are too long")
-        return self._stream.read(size)
+        self.last = self._stream.read(size)
+        return self.last
 
     def seek(self, position: int) -> int:
         self._limits.check("archive_bytes", position)
@@ -64,8 +66,9 @@ class Archive:
             self._stream = gzip.GzipFile(fileobj=self._stream)
         elif data.startswith(b"\xfd7zXZ"):
             self._stream = lzma.LZMAFile(self._stream)  # noqa: SIM115
+        self._headers = _Headers(self._stream, limits)
         with _faults():
-            self._tar = tarfile.TarFile(fileobj=cast(Any, _Headers(self._stream, limits)))
+            self._tar = tarfile.TarFile(fileobj=cast(Any, self._headers))
             entry = next((each for name, each in self._files() if name == _INDEX), None)
             if entry is None:
                 raise damaged(f"it has no {_INDEX}")
@@ -83,6 +86,9 @@ class Archive:
                     if sizes[name] not in (None, entry.size):
                         raise damaged(f"{name} has {entry.size:,} bytes, not {sizes[name]:,}")
                     found[name] = self._content(entry)
+            # tarfile stops quietly at a damaged header, and the files after it would count as 0.
+            if self._headers.last != bytes(tarfile.BLOCKSIZE):
+                raise damaged("it is cut short, or its list of files is damaged")
             while self._stream.read(_CHUNK):  # the checksum comes last
                 self._limits.check("archive_bytes", self._stream.tell())
         return found

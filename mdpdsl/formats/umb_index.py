@@ -78,10 +78,12 @@ class Index:
         identifier = self._identifier("rewards", name, "reward structure")
         entry = self._annotations["rewards"][identifier]
         applies_to = member(entry, "applies-to", list)
-        if "probability-type" in entry:
-            raise fault("unsupported-model", f"the rewards `{name}` are distributions")
         if not all(each in ("states", "choices", "branches") for each in applies_to):
             raise damaged(f"the rewards `{name}` must apply to states, choices or branches")
+        # With one value for each entity, every distribution is certain.
+        is_certain = all(entry.get("#probabilities") == self.counts[each] for each in applies_to)
+        if "probability-type" in entry and not is_certain:
+            raise fault("unsupported-model", f"the rewards `{name}` are distributions")
         files = {each: annotation_file("rewards", identifier, each) for each in applies_to}
         return Rewards(files, real_size(member(entry, "type", dict)))
 
@@ -109,7 +111,8 @@ class Index:
         for entities, name in self.rewards.files.items():
             sizes[name] = self.rewards.size * self.counts[entities]
         if self.variables:
-            sizes[f"{VALUATIONS}/valuations.bin"] = self.variables[1] * states
+            sizes[f"{VALUATIONS}/valuations.bin"] = None  # it depends on the states' classes
+            sizes[f"{VALUATIONS}/valuation-to-class.bin"] = 4 * states
             sizes |= text_sizes(VALUATIONS)
         return sizes
 

@@ -109,10 +109,10 @@ class Field(NamedTuple):
 
 
 def fields_of(index: Any) -> tuple[list[Field], int] | None:
-    """The variables and the bytes of a state, if all states have the same, plain ones."""
+    """The variables and the bytes of a state of the first class, if they are plain ones."""
     described = member(member(index, "valuations", dict, {}), "states", dict, {})
     classes = member(described, "classes", list, [])
-    if len(classes) != 1:
+    if not classes:
         return None
     made = member(index, "file-data", dict, {})
     own = member(made, "parameters", dict, {}) if made.get("tool") == TOOL else {}

@@ -1,4 +1,5 @@
 import csv
+import pickle
 import re
 from functools import cache
 
@@ -168,3 +169,13 @@ def test_the_command_refuses_an_unknown_suffix_and_its_own_input(tmp_path):
 def test_other_commands_work_on_another_format(command, capfd):
     assert run([*command, str(SAMPLES / "forest.mdp")]) == 0
     assert capfd.readouterr().out
+
+
+@pytest.mark.parametrize("form", ["arrays", "cassandra", ".csv", ".npz", ".umb"])
+def test_a_model_from_any_format_can_be_pickled(form):
+    mdp = mdpdsl.from_arrays(FOREST_P, np.arange(18).reshape(2, 3, 3), discount=0.9)
+    if form != "arrays":
+        mdp = mdpdsl.load(SAMPLES / "forest.mdp") if form == "cassandra" else through(mdp, form)
+    again = pickle.loads(pickle.dumps(mdp))
+    assert values_by_label(again) == values_by_label(mdp)
+    assert np.array_equal(*(each.outcomes(np.arange(6)).reward for each in (mdp, again)))

@@ -1,13 +1,18 @@
+import csv
+import io
+import json
 import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import mdpdsl
+from mdpdsl.cli.app import run
+from mdpdsl.formats.policies import read_policy_file
 from mdpdsl.formats.spreadsheet import cell_text, read_numbers, safe_cell
-from tests.formats.support import ROBOT, assert_sound, refusal, values_by_label
+from tests.formats.support import FOREST, ROBOT, assert_sound, refusal, values_by_label
 
 HEADER = "state,action,next_state,probability,reward\n"
 # Searching when high and recharging when low: v = 4 + 0.9 * (0.7 * v + 0.3 * 0.9 * v).
@@ -113,7 +118,14 @@ def test_a_fault_is_located(text, code, place):
     [
         ("1,2\n3,4.5\n", [[1, 2], [3, 4.5]]),
         ("1,2,3", [1, 2, 3]),
-        ("\ufeffdemand\r\n1\r\n\r\n2\r\n", [1, 2]),
+        ("\ufeffdemand\r\n1\r\n2\r\n\r\n", [1, 2]),
+        ("demand\r\r\n1\r\r\n2\r\r\n", [1, 2]),
+        ("\nShop\n\ndemand\n(units)\n1\n2", [1, 2]),
+        ("# made by\n# a program\n1\n2", [1, 2]),
+        ("sep=;\ndemand\n1\n2", [1, 2]),
+        ("Shop\na,b\n1,2.5\n\n3,4", [[1, 2.5], [3, 4]]),
+        ("Mon,1\n,\nTue,2", [1, 2]),
+        (",5,10\nknown,1,2\nunknown,3,4", [[1, 2], [3, 4]]),
         ("Prices 2024;;\n\n;a;b\nx;1,5;20%\ny;1.200;-3 €\n", [[1.5, 0.2], [1200, -3]]),
         ('day,price\nMon,"1,200.5"\nTue,"1,300"', [1200.5, 1300]),
         ("0,5\t1\n2\t1 000,25", [[0.5, 1], [2, 1000.25]]),
@@ -161,6 +173,18 @@ def test_a_table_of_numbers(text, numbers):
         ("1,,2", "bad-number", 1),
         ("1\nmissing\n2", "bad-number", 2),
         ("#N/A\n1\n2", "bad-number", 1),
+        ("missing\n20\n30", "bad-number", 1),
+        ("demand\nmissing\n20\n30", "bad-number", 2),
+        ("demand\nclosed\n20\n30", "ambiguous-table", 2),
+        ("Demand, weekly\nclosed\n20\n30", "ambiguous-table", 2),
+        ("a,b\nclosed,closed\n1,2.5", "ambiguous-table", 2),
+        ("a, b\nclosed,\n1, 2.5", "ambiguous-table", 2),
+        ("demand,day\nclosed,Mon\n20,Tue", "ambiguous-table", 2),
+        ("day, demand\nMon, closed\nTue, 2", "ambiguous-table", 2),
+        ("demand\r\n1\r\n\r\n2\r\n", "bad-number", 3),
+        ("demand\n\n1\n2", "bad-number", 2),
+        ("1\n  \n2", "bad-number", 2),
+        (";1;\n;;\n;2;", "bad-number", 2),
         ("O.5\n1\n2", "bad-number", 1),
         ('demand\n""\n1\n2', "bad-number", 2),
         ("demand\nabout 3\n1\n2", "ambiguous-table", 2),
@@ -205,7 +229,120 @@ def test_numbers_that_cannot_be_read_in_one_way(text, code, line):
     assert (found.code, found.span.line) == (code, line)
 
 
-@given(st.text("='+-@ \t\ra1", max_size=5))
+@given(st.text("='\"+-@;|, \t\r\na1", max_size=7))
+@example("a;=1+1")
+@example('a;"=1+1";')
+@example("a\n@b")
 def test_a_name_stays_text_and_reads_back(name):
-    assert not safe_cell(name).lstrip().startswith(("=", "+", "-", "@"))
     assert cell_text(safe_cell(name)) == name
+    written = io.StringIO()
+    csv.writer(written).writerows([[safe_cell(name), "x"], ["x", safe_cell(name), "x"]])
+    assert not formulas_in(written.getvalue())
+
+
+def formulas_in(text):
+    """The cells that a spreadsheet would run, whichever separator it splits at."""
+    tables = (csv.reader(io.StringIO(text, newline=""), delimiter=each) for each in ",;\t|")
+    cells = (cell for table in tables for row in table for cell in row)
+    return [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
+
+
+def test_no_table_that_we_write_holds_a_formula(tmp_path):
+    states, actions = ["a;=1+1", "b\t@c"], ["go;+1", "stay\n=2"]
+    P = [[[0, 1], [1, 0]], [[1, 0], [0, 1]]]
+    mdp = mdpdsl.from_arrays(P, [1, 2], discount=0.5, states=states, actions=actions, start=0)
+    with pytest.warns(UserWarning):
+        mdpdsl.save(mdp, tmp_path / "model.csv")
+    solution = mdpdsl.solve(mdp, include="q,ties")
+    results = [solution, mdpdsl.evaluate(mdp, solution), mdpdsl.explain(mdp, state=states[1])]
+    results += [mdpdsl.simulate(mdp, episodes=2)]
+    for text in [(tmp_path / "model.csv").read_bytes().decode(), *(r.to_csv() for r in results)]:
+        assert not formulas_in(text)
+    again = mdpdsl.load(tmp_path / "model.csv", discount=0.5)
+    assert (again.states.labels, again.actions.labels) == (states, actions)
+    assert mdpdsl.evaluate(mdp, read_policy_file(solution.to_csv())).values == pytest.approx([3, 4])
+
+
+def test_names_as_version_0_1_wrote_them():
+    cells = ["a;=1", "a;'=1", "'=a;=1", "'a;=1", "''=a", "' a"]
+    mdp = load(HEADER + "".join(f"{cell},go,{cell},1,1\n" for cell in cells))
+    assert mdp.states.labels == ["a;=1", "a;'=1", "=a;=1", "'a;=1", "'=a", " a"]
+
+
+SALES = "state,action,next_state,revenue,cost\na,sell,a,10,3\na,rest,a,0,1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        (SALES, "revenue=reward"),
+        (SALES.replace(",0,", ",n/a,").replace("10", "$10"), "revenue=skip"),
+        (SALES.replace("10", "1").replace(",0,", ",2,"), "revenue=skip"),
+        (SALES.replace("revenue", ""), "4=skip"),
+        ("state,action,to,likelihood,reward\na,go,a,0.5,1\na,go,a,0.5,2", "likelihood=skip"),
+    ],
+)
+def test_a_column_of_numbers_is_not_dropped(text, named):
+    found = refusal(load, text)
+    assert (found.code, found.span.line) == ("unused-column", 1) and named in found.hint
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("", "0 1 2"),
+        ("Zeile", "1 2 3"),
+        ("id", "17 4 9"),
+        ("Unnamed: 0", "5 6 9"),
+        ("by", "Al 2 Bo"),
+    ],
+)
+def test_a_column_may_number_the_rows_or_hold_text(heading, cells):
+    rows = "".join(f"{cell},a,go{at},a,1,{at}\n" for at, cell in enumerate(cells.split()))
+    assert values_by_label(load(f"{heading},{HEADER}{rows}")) == {"a": pytest.approx(20)}
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "worth"),
+    [
+        (SALES, {"revenue": "reward"}, 70),
+        (SALES, {"Revenue": "skip"}, 10),
+        (SALES, {"4": "reward"}, 70),
+        (SALES, {"revenue": "reward,cost=skip"}, 100),
+        (SALES, {"revenue": "cost", "cost": "reward"}, 10),
+        ("Plan\nvon;tun;nach;r\na;x;a;2", {"von": "state", "tun": "action", "nach": "to"}, 20),
+    ],
+)
+def test_columns_are_named_or_skipped(text, columns, worth):
+    mdp = load(text, columns=columns)
+    assert values_by_label(mdp) == {"a": pytest.approx(worth)} and not mdp.warnings
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"revenu": "reward"}, "did you mean `revenue`"),
+        ({"revenue": "rewrad"}, "did you mean `reward`"),
+        ({"reward": "revenue"}, "revenue=reward"),
+        ({"revenue": ""}, "skip"),
+        ({"revenue": 3}, "skip"),
+        ({"revenue": "cost"}, "both give the cost"),
+        (["revenue"], "must map"),
+    ],
+)
+def test_columns_that_are_named_wrongly(columns, words):
+    assert words in str(refusal(load, SALES, columns=columns))
+
+
+def test_only_a_table_has_columns():
+    for text in (FOREST, "discount 0.5; states a; action go {}"):
+        assert refusal(mdpdsl.loads, text, columns={"a": "skip"}).code == "option-not-for-format"
+
+
+def test_the_command_line_names_columns(tmp_path, capfd):
+    (tmp_path / "sales.csv").write_text(SALES)
+    command = ["solve", str(tmp_path / "sales.csv"), "--discount", "0.9", "--format", "json"]
+    assert run(command) == 1
+    assert "--columns revenue=reward" in capfd.readouterr().err
+    assert run([*command, "--columns", "revenue=reward,cost=skip"]) == 0
+    assert json.loads(capfd.readouterr().out)["values"] == {"a": pytest.approx(100)}

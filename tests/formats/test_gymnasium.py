@@ -1,4 +1,5 @@
 import importlib.util
+import pickle
 import warnings
 
 import numpy as np
@@ -132,3 +133,14 @@ def test_an_unavailable_action_acts_as_the_first_and_steps_truncate():
     _, reward, terminated, truncated, info = env.step(1)
     assert (reward, terminated, truncated, info["action"]) == (-1, False, True, 0)
     assert env.reset(options={"state": "2"})[0] == 2
+
+
+def test_a_pickled_environment_goes_on_with_its_episode():
+    lake = from_gymnasium(gymnasium.make("FrozenLake8x8-v1"), discount=0.9)
+    env = gymnasium.wrappers.RecordEpisodeStatistics(to_gymnasium(lake, steps=50))
+    env.reset(seed=3)
+    env.step(1)
+    again = pickle.loads(pickle.dumps(env))
+    assert [again.step(3)[:4] for _ in range(30)] == [env.step(3)[:4] for _ in range(30)]
+    assert gymnasium.make(again.unwrapped.spec).reset(seed=0)[0] == 0
+    assert gymnasium.make(env.spec).unwrapped.mdp is lake

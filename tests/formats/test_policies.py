@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 import mdpdsl
@@ -39,8 +41,8 @@ def test_what_solve_writes_is_an_optimal_policy(objective, form):
     ],
 )
 def test_a_stochastic_policy(robot, text):
-    weights = policy_from_mapping(robot, read_policy_file(text), "mixed").weights(0)
-    assert weights.tolist() == [1, 0, 0, 0.25, 0.75]
+    policy = policy_from_mapping(robot, read_policy_file(text), "mixed")
+    assert pickle.loads(pickle.dumps(policy)).weights(0).tolist() == [1, 0, 0, 0.25, 0.75]
 
 
 def test_states_may_be_given_as_python_values():

@@ -58,9 +58,79 @@ def test_a_file_made_from_the_specification(compression):
     assert mdp.outcomes(np.array([0])).reward.tolist() == [-1, -5]
 
 
-def test_without_a_reward_structure_nothing_is_earned():
-    mdp = load(tar_of(coin()), reward=None)
-    assert values(mdp).tolist() == [0, 0] and "Time" in mdp.warnings[0].hint
+@pytest.mark.parametrize("terminal", [None, {"done": 0}])
+def test_a_file_in_which_nothing_would_be_earned_is_refused(terminal):
+    found = refusal(load, tar_of(coin()), reward=None, terminal=terminal)
+    assert found.code == "no-rewards" and "Time" in found.hint and "done" in found.hint
+
+
+def test_a_terminal_value_needs_no_reward_structure():
+    mdp = load(tar_of(coin()), reward=None, terminal={"done": 1}, minimize=False)
+    assert values(mdp) == pytest.approx([1, 1])
+
+
+def without(files, *names):
+    return tar_of({name: files[name] for name in files.keys() - names})
+
+
+@pytest.mark.parametrize(
+    ("omitted", "worth"),
+    [
+        # Tossing is worth v = 1 + 4/3 + (2/3 * v + 1/3 * 10) / 2, less what is omitted.
+        ("annotations/rewards/r0/states/values.bin", [4.5, 10]),
+        ("annotations/rewards/r0/branches/values.bin", [4, 10]),
+        ("annotations/aps/done/states/values.bin", [3.5, 0]),
+        ("branch-to-target.bin", [14 / 3, 10]),
+        ("actions/choices/values.bin", [6, 10]),
+        ("state-is-initial.bin", [6, 10]),
+    ],
+)
+def test_an_omitted_mapping_gives_every_index_0(omitted, worth):
+    """With its twin, in which the zeros are written out."""
+    files, options = coin(), {"discount": 0.5, "terminal": {"done": 10}, "minimize": False}
+    zeros = load(tar_of(files | {omitted: bytes(len(files[omitted]))}), **options)
+    mdp = load(without(files, omitted), **options)
+    assert_sound(mdp)
+    assert values(mdp) == pytest.approx(worth) and values(zeros) == pytest.approx(worth)
+    assert mdp.actions.labels == zeros.actions.labels
+    assert (mdp.start is None) == (zeros.start is None)
+
+
+def test_an_omitted_rational_is_0_and_an_omitted_distribution_is_certain():
+    files = coin()
+    paid = files["index.json"]["annotations"]["rewards"]["r0"]
+    paid |= {"type": {"type": "rational"}}
+    files["annotations/rewards/r0/states/values.bin"] = numbers("<i8", 1, 2, 0, 1)
+    del files["annotations/rewards/r0/branches/values.bin"]
+    assert values(load(tar_of(files))) == pytest.approx([1.5, 0])
+    paid |= {"applies-to": ["states"], "probability-type": {"type": "double"}, "#probabilities": 2}
+    assert values(load(tar_of(files))) == pytest.approx([1.5, 0])
+    paid["#probabilities"] = 3
+    assert refusal(load, tar_of(files)).code == "unsupported-model"
+
+
+def test_without_ranges_each_state_has_one_choice_and_each_choice_one_branch():
+    files = coin({"#branches": 2, "branch-probability-type": {"type": "double"}})
+    files["branch-to-probability.bin"] = numbers("<f8", 1, 1)
+    omitted = ["state-to-choices.bin", "choice-to-branches.bin", "branch-to-target.bin"]
+    mdp = load(without(files, *omitted, "annotations/rewards/r0/branches/values.bin"), discount=0.5)
+    assert values(mdp) == pytest.approx([2, 101])
+
+
+def test_without_their_classes_all_states_have_the_first():
+    classes = [{"variables": [{"name": n, "type": {"type": "uint", "size": 8}}]} for n in "xy"]
+    files = coin(valuations={"states": {"classes": classes}})
+    files["valuations/states/valuations.bin"] = bytes([5, 7])
+    assert load(tar_of(files)).states.labels == ["x=5", "x=7"]
+    files["valuations/states/valuation-to-class.bin"] = numbers("<u4", 0, 1)
+    assert load(tar_of(files)).states.labels == ["0", "1"]
+
+
+def test_a_file_that_was_cut_off_is_not_taken_for_one_that_omits_mappings():
+    data = tar_of(coin())
+    at = data.index(b"annotations/rewards/r0/branches/values.bin")
+    for faulty in (data[:at], data[: at + 100], data[:at] + b"?" + data[at + 1 :]):
+        assert refusal(load, faulty).code == "bad-archive"
 
 
 def test_rationals_of_any_size():

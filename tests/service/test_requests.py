@@ -249,3 +249,14 @@ def test_a_form_upload_is_refused_as_such(service):
 def test_a_faulty_model_of_one_line_may_have_come_from_curl_d(service, line_end):
     answer = service.post("/v1/solve", line_end.join(["# A model", "discount 0.9"]).encode())
     assert ("--data-binary" in problem(answer, 422, "faulty-model")["detail"]) == (not line_end)
+
+
+def test_the_columns_of_a_table_are_named(service):
+    table = "state,action,next_state,revenue,cost\na,sell,a,10,3\n"
+    assert "unused-column" in service.post("/v1/solve?discount=0.5", table).text
+    body = {"model": table, "discount": 0.5, "columns": {"revenue": "reward"}}
+    for answer in (
+        service.post("/v1/solve?discount=0.5&columns=revenue=reward", table),
+        service.post("/v1/solve", json=body),
+    ):
+        assert answer.json()["values"] == {"a": pytest.approx(14)}
