@@ -4,7 +4,14 @@ Each name is imported when it is first used, so that a command loads only what i
 """
 
 lazy from mdpdsl.api.check import check
-lazy from mdpdsl.api.convert import from_arrays, from_gymnasium, save, to_arrays, to_gymnasium
+lazy from mdpdsl.api.convert import (
+    ConversionWarning,
+    from_arrays,
+    from_gymnasium,
+    save,
+    to_arrays,
+    to_gymnasium,
+)
 lazy from mdpdsl.api.evaluate import evaluate
 lazy from mdpdsl.api.examples import example_names, example_text
 lazy from mdpdsl.api.explain import explain
@@ -13,7 +20,13 @@ lazy from mdpdsl.api.plan import plan
 lazy from mdpdsl.api.simulate import simulate
 lazy from mdpdsl.api.solve import solve
 lazy from mdpdsl.api.sweep import sweep
-lazy from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+lazy from mdpdsl.core.diagnostics import (
+    ConvergenceWarning,
+    Diagnostic,
+    ModelError,
+    ModelWarning,
+    OptionError,
+)
 lazy from mdpdsl.core.limits import Limits
 lazy from mdpdsl.model.mdp import MDP
 lazy from mdpdsl.report.evaluation import PolicyEvaluation
@@ -27,10 +40,13 @@ lazy from mdpdsl.report.sweep import Sweep
 __version__ = "0.2.0"
 __all__ = [
     "MDP",
+    "ConvergenceWarning",
+    "ConversionWarning",
     "Diagnostic",
     "Explanation",
     "Limits",
     "ModelError",
+    "ModelWarning",
     "OptionError",
     "Outline",
     "Plan",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.doors import option
 from mdpdsl.syntax import read_value
 
 MOST_RUNS = 100_000
@@ -45,7 +46,7 @@ class Spread:
 def read_axes(vary: Any) -> dict[str, Spread | list[Any]]:
     """The option `vary`, checked as far as it can be without the model."""
     if not isinstance(vary, Mapping) or not 1 <= len(vary) <= 2:
-        raise _refusal("`vary` must name one or two params, or `discount`")
+        raise _refusal(f"{option('vary')} must name one or two params, or `discount`")
     axes = {str(name).strip(): _read_axis(name, given) for name, given in vary.items()}
     if (runs := run_count(axes)) > MOST_RUNS:
         raise _refusal(f"too many runs: {runs:,}, and the limit is {MOST_RUNS:,}", "ask for fewer")

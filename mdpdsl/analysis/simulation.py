@@ -10,6 +10,7 @@ from mdpdsl.analysis.estimate import mean_interval
 from mdpdsl.analysis.walk import Counts, Log, Walker, begin_episodes, menu_of
 from mdpdsl.core.arrays import Flags, Floats
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.mdp import MDP, Policy, Start
 from mdpdsl.solvers.answer import Answer
@@ -110,9 +111,8 @@ def sized(mdp: MDP, design: Design) -> tuple[int, int, int]:
     if objective.criterion == "average":
         burn_in = steps // 10 if design.burn_in is None else design.burn_in
     elif design.burn_in:
-        raise fault(
-            "bad-option", "`burn_in` is only for models with `average`", hint="leave it out"
-        )
+        message = f"{option('burn_in')} is only for models with `average`"
+        raise fault("bad-option", message, hint="leave it out")
     if objective.horizon is not None:
         steps = min(steps, objective.horizon)
     may_end = bool(mdp.dynamics.is_terminal.any())

@@ -20,6 +20,7 @@ from mdpdsl.analysis.changes import Change, policy_changes, positions_in
 from mdpdsl.analysis.starts import start_in
 from mdpdsl.core.arrays import ActionIds, Floats
 from mdpdsl.core.diagnostics import Diagnostic, ModelError
+from mdpdsl.core.doors import option
 from mdpdsl.core.parallel import core_count
 from mdpdsl.core.progress import listening, report_progress
 from mdpdsl.model.labels import Actions, States
@@ -167,10 +168,10 @@ class _Sweeper:
             kept = len(mdp.states) * len(study.points)
             listed = len(study.points) * min(study.most_changes, len(mdp.states))
             mdp.limits.check(
-                "result_values", len(Change._fields) * listed, hint="lower `max_changes`"
+                "result_values", len(Change._fields) * listed, hint=f"lower {option('max_changes')}"
             )
             if study.keeps_values:
-                mdp.limits.check("result_values", kept, hint="leave out `include`")
+                mdp.limits.check("result_values", kept, hint=f"leave out {option('include')}")
             answer = solve(mdp, replace(study.settings, guess=_guess(mdp, run.params, earlier)))
         except ModelError as error:
             run.diagnostics = error.diagnostics

@@ -2,11 +2,13 @@
 
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import checks_options
+from mdpdsl.api.warnings import warns
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.outline import Outline
 
 
+@warns
 @checks_options
 def check(mdp: MDP, *, params: Params | None = None, discount: float | None = None) -> Outline:
     """Find a model's faults and describe it, without solving it."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
+from mdpdsl.api.warnings import warns
 from mdpdsl.core.files import FilePath, write_file
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.formats import Reading
@@ -22,6 +23,7 @@ class ConversionWarning(UserWarning):
     """Something of a model that the other format cannot hold."""
 
 
+@warns
 def from_arrays(
     P: Any,
     R: Any,
@@ -72,6 +74,7 @@ def to_arrays(mdp: MDP, *, layout: Layout = "toolbox", sparse: bool = True) -> t
     return arrays
 
 
+@warns
 def from_gymnasium(
     env: Any,
     *,

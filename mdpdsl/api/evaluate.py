@@ -16,12 +16,14 @@ from mdpdsl.api.solve import (
     Theta,
     Tolerance,
 )
+from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.evaluation import PolicyEvaluation
 from mdpdsl.report.frames import snapshots_for
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 
+@warns
 @checks_options
 def evaluate(
     mdp: MDP,

@@ -13,13 +13,16 @@ from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
 from mdpdsl.api.start import StartOption
+from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, fault
+from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.explanation import Explanation
 from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 
+@warns
 @checks_options
 def explain(
     mdp: MDP,
@@ -49,10 +52,11 @@ def explain(
     The rules come with what they lose, by evaluation, and with where the process spends its time.
     """
     if state is None and step is not None:
-        raise _wrong_use("`step` needs `state`", "rules cover all steps")
+        raise _wrong_use(f"{option('step')} needs {option('state')}", "rules cover all steps")
     if state is not None and (max_rules or declaration or start is not None):
-        message = "`state` shows a backup, which takes no `max_rules`, `declaration` or `start`"
-        raise _wrong_use(message, "leave out `state` to get rules")
+        for_rules = f"{option('max_rules')}, {option('declaration')} or {option('start')}"
+        message = f"{option('state')} shows a backup, which takes no {for_rules}"
+        raise _wrong_use(message, f"leave out {option('state')} to get rules")
     mdp = revised(mdp, params, discount)
     settings = Settings(algorithm=algorithm, tolerance=tolerance, max_iterations=max_iterations)
     if state is not None:
@@ -99,7 +103,7 @@ def _by_rules(answer: Answer, origin: Origin, max_rules: int | None, declares: b
 def _check_step(mdp: MDP, step: int | None) -> None:
     horizon = mdp.objective.horizon
     if horizon is None and step:
-        raise fault("unknown-step", "the model has no horizon", hint="leave out `step`")
+        raise fault("unknown-step", "the model has no horizon", hint=f"leave out {option('step')}")
     if horizon is not None and (step or 0) >= horizon:
         raise fault("unknown-step", f"there is no step {step}", hint=f"they are 0..{horizon - 1}")
 

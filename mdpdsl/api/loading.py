@@ -7,7 +7,9 @@ from dataclasses import replace
 from typing import Annotated, Any, BinaryIO, Literal, TypedDict, Unpack, overload
 
 from mdpdsl.api.options import Option, checks_options, options_of
+from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath, decode_text
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.formats import Format, Reading, read_model, recognise
@@ -21,12 +23,12 @@ Params = Mapping[str, Any]
 _CHUNK_BYTES = 2**24
 # What a model in our own language writes in place of each option for other formats.
 _DECLARED_AS = {
-    "horizon": "declare `horizon steps` with `param steps = 10`, and change that with --set",
+    "horizon": "declare `horizon steps` with `param steps = 10`, and change that with {set}",
     "average": "declare `average` in the model",
     "minimize": "declare `minimize` in the model",
     "reward": "the model's `reward` and `cost` statements are its rewards",
     "terminal": "declare `terminal CONDITION` in the model",
-    "columns": "if this is a table, say so with --input-format csv",
+    "columns": "if this is a table, say so with {as_csv}",
 }
 
 
@@ -66,6 +68,7 @@ def loads(
 ) -> MDP: ...
 @overload
 def loads(text: str | bytes, *, lazy: bool, **options: Unpack[LoadOptions]) -> MDP | Explorer: ...
+@warns
 @checks_options
 def loads(
     text: str | bytes,
@@ -165,9 +168,10 @@ def revised(mdp: MDP, params: Params | None, discount: float | None) -> MDP:
 
 
 def _compile(text: str | bytes, params: Params, reading: Reading, lazy: bool) -> MDP | Explorer:
-    for option, hint in _DECLARED_AS.items():
-        if getattr(reading, option):
-            message = f"`{option}` is for formats that carry no objective, such as CSV and UMB"
+    for name, hint in _DECLARED_AS.items():
+        if getattr(reading, name):
+            message = f"{option(name)} is for formats that carry no objective, such as CSV and UMB"
+            hint = hint.format(set=option("params"), as_csv=option("input_format", "csv"))
             raise fault("option-not-for-format", message, hint=hint)
     reading.limits.check("source_bytes", len(text))
     if lazy:
@@ -178,7 +182,7 @@ def _compile(text: str | bytes, params: Params, reading: Reading, lazy: bool) ->
 def _rediscounted(mdp: MDP, discount: float) -> MDP:
     objective = mdp.objective
     if objective.criterion == "average":
-        hint = "load the model again, with a discount in place of `average`"
+        hint = f"load the model again, with a discount in place of {option('average')}"
         raise fault("discount-with-average", "a long-run average has no discount", hint=hint)
     if objective.criterion != "horizon":
         objective = replace(objective, criterion="discounted" if discount < 1 else "total")

@@ -15,6 +15,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, did_you_mean
+from mdpdsl.core.doors import option
 
 # `choices` is a list of words, which text gives with commas. The doors read the last three in
 # their own ways, and the task validates them:
@@ -93,7 +94,7 @@ class Parameter:
         return word
 
     def _refusal(self, wanted: str, value: Any, hint: str | None = None) -> OptionError:
-        message = f"`{self.name}` must be {wanted}, not {value!r:.60}"
+        message = f"{option(self.name, flag=self.option.flag)} must be {wanted}, not {value!r:.60}"
         return OptionError(Diagnostic("bad-option", message, hint=hint))
 
 

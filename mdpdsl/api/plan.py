@@ -7,13 +7,16 @@ from mdpdsl.analysis.planning.planner import Algorithm, Request, plan_from
 from mdpdsl.analysis.planning.sources import Listed, Source
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
+from mdpdsl.api.warnings import warns
 from mdpdsl.compiler.explorer import Explorer
 from mdpdsl.compiler.intervals import Interval
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.plan import Plan
 
 
+@warns
 @checks_options
 def plan(
     mdp: MDP | Explorer,
@@ -51,10 +54,13 @@ def plan(
     """
     given = Interval(-math.inf if lower is None else lower, math.inf if upper is None else upper)
     if given.low > given.high:
-        raise OptionError(Diagnostic("bad-option", "`lower` must not be above `upper`"))
+        message = f"{option('lower')} must not be above {option('upper')}"
+        raise OptionError(Diagnostic("bad-option", message))
     if depth and algorithm == "real-time":
-        hint = "limit real-time with --budget or --seconds"
-        raise OptionError(Diagnostic("bad-option", "`depth` is for look-ahead", hint=hint))
+        hint = f"limit real-time with {option('budget')} or {option('seconds')}"
+        raise OptionError(
+            Diagnostic("bad-option", f"{option('depth')} is for look-ahead", hint=hint)
+        )
     source = _source(mdp, params, discount)
     horizon = source.objective.horizon
     if step >= (horizon or 1):

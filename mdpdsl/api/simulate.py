@@ -10,6 +10,7 @@ from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
 from mdpdsl.api.solve import Tolerance
 from mdpdsl.api.start import StartOption
+from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.simulation import Simulation
 from mdpdsl.solvers.policies import policy_of
@@ -18,6 +19,7 @@ from mdpdsl.solvers.settings import Settings
 _MOST = 10**10
 
 
+@warns
 @checks_options
 def simulate(
     mdp: MDP,

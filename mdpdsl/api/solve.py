@@ -7,6 +7,7 @@ from mdpdsl import solvers
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
+from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import Extra, Layout, snapshots_for
 from mdpdsl.report.solution import Solution
@@ -40,6 +41,7 @@ LayoutOption = Annotated[
 ]
 
 
+@warns
 @checks_options
 def solve(
     mdp: MDP,

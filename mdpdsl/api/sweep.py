@@ -1,7 +1,7 @@
 """How the answer depends on a param or on the discount."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -15,13 +15,16 @@ from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
 from mdpdsl.api.start import StartOption
+from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean, fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.parallel import core_count
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.sweep import Sweep
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 
+@warns
 @checks_options
 def sweep(
     mdp: MDP,
@@ -54,6 +57,7 @@ def sweep(
     asked, share = read_axes(vary), _read_part(part)
     mdp = revised(mdp, params, discount)
     axes = {name: _values(mdp, name, axis) for name, axis in asked.items()}
+    _refuse_idle_params(mdp, axes, start)
     study = Study(
         points=[dict(zip(axes, values, strict=True)) for values in product(*axes.values())],
         model_at=_Models(mdp, varies_discount=any(name not in mdp.params for name in axes)).at,
@@ -92,7 +96,7 @@ def _read_part(part: str | None) -> tuple[int, int]:
     """The part counted from 0, and how many there are."""
     match = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", part or "1/1")
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        message = f"`part` must be K/N with K from 1 to N, not {part!r:.60}"
+        message = f"{option('part')} must be K/N with K from 1 to N, not {part!r:.60}"
         raise OptionError(Diagnostic("bad-option", message))
     return int(match[1]) - 1, int(match[2])
 
@@ -113,6 +117,34 @@ def _values(mdp: MDP, name: str, axis: Spread | list[Any]) -> list[Any]:
         return True
 
     return axis.values(type(mdp.params.get(name)) is int, accepts)
+
+
+def _refuse_idle_params(mdp: MDP, varied: Collection[str], start: str | None) -> None:
+    """Runs that all gave one value would look as if the param did not matter."""
+    read = mdp.params_read
+
+    def reach(names: frozenset[str], cut_at: Collection[str] = varied) -> frozenset[str]:
+        # A param that is varied no longer reads what its default does.
+        for name, further in reversed(list(read.by_param.items())):
+            if name in names and name not in cut_at:
+                names |= further
+        return names
+
+    solved = read.by_process | read.by_start if start is None else read.by_process
+    for name in varied:
+        if name not in mdp.params or name in reach(solved):
+            continue
+        if name in reach(solved, cut_at=()):
+            why, hint = "only the other param that is varied reads it", "vary one of the two"
+        elif name in reach(read.by_start):
+            why, hint = "only the model's `start` reads it", f"leave out {option('start')}"
+        elif name in reach(read.by_policies):
+            why = "only a policy reads it, and a sweep finds the optimum"
+            hint = f"evaluate the policy for each value, with {option('params')}"
+        else:
+            why = "nothing that is solved reads it"
+            hint = "use it in the model, and override no param that is computed from it"
+        raise fault("idle-param", f"varying `{name}` cannot change the result: {why}", hint=hint)
 
 
 class _Models:

@@ -9,6 +9,7 @@ from mdpdsl.api.tasks import TASK_NAMES
 from mdpdsl.cli import INTERRUPTED
 from mdpdsl.cli.faults import FAULTY, show_error, show_os_error
 from mdpdsl.core.diagnostics import ModelError, did_you_mean, fault
+from mdpdsl.core.doors import through
 lazy from mdpdsl.cli.tasks import task_command
 
 _MODULES = {"convert": "convert", "examples": "examples", "serve": "serve", "worker": "serve"}
@@ -47,6 +48,7 @@ def commands() -> None:
     """
 
 
+@through("cli")
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
     try:

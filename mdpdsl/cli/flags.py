@@ -96,7 +96,7 @@ class _Checked(click.ParamType):  # type: ignore[type-arg]
             return self._parameter.read(_number(value) if is_number else value)
         except OptionError as error:
             refusal = error.diagnostics[0]
-            message = refusal.message.replace(f"`{self._parameter.name}`", "it", 1)
+            message = "it " + refusal.message.partition(" ")[2]  # click names the flag itself
             self.fail(f"{message}; {refusal.hint}" if refusal.hint else message, param, ctx)
 
 

@@ -1,6 +1,7 @@
 """A command for each task of the API, with a flag for each of its options."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from mdpdsl.cli.flags import SectionedCommand, flags_of, limit_flags, model_flag
 from mdpdsl.cli.inputs import Inputs
 from mdpdsl.cli.outputs import check_outputs, is_standard_output, write_output
 from mdpdsl.cli.progress import working
-from mdpdsl.core.diagnostics import Diagnostic, ModelError
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.limits import Limits
 from mdpdsl.core.progress import report_progress
 from mdpdsl.report.base import Report
@@ -26,6 +27,12 @@ _DEFAULT_ROWS = 40
 _PLOTTED_TASKS = ("solve", "evaluate", "explain", "simulate", "sweep")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv"}
+_MODEL_SUFFIXES = (".mdp", ".npz", ".umb")
+# Formats that no result is written in. Any other suffix, such as .txt or .out, promises nothing.
+_FOREIGN_SUFFIX = re.compile(
+    r"\.(np[yz]|mat|h5|hdf5?|nc|pkl|pickle|rds|rdata|parquet|feather|arrow|db|sqlite3?|xls[bmx]?"
+    r"|ods|tsv|docx?|html?|xml|ya?ml|toml|tex|jpe?g|gif|webp|tiff?|eps|zip|tar|t?gz|bz2|xz|zst)"
+)
 
 
 def task_command(name: str) -> click.Command:
@@ -93,6 +100,26 @@ def _suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def _format_for(output: str | None, asked: str | None, is_model_text: bool) -> str:
+    """The format to write, unless the file's name would then promise another."""
+    suffix = _suffix(output or "")
+    named = _FORMAT_OF_SUFFIX.get(suffix)
+    form = asked or named or "table"
+    if named and named != form:
+        hint = "leave out --format, or change the name"
+    elif suffix in _PLOT_SUFFIXES:
+        hint = "--plot FILE draws a picture"
+    elif suffix in _MODEL_SUFFIXES and (suffix, form, is_model_text) != (".mdp", "table", True):
+        hint = "end the name with .json, .csv or .txt; `mdpdsl convert` writes the model itself"
+    elif _FOREIGN_SUFFIX.fullmatch(suffix):
+        hint = "end the name with .json, .csv or .txt"
+    else:
+        return form
+    written = "a text table" if form == "table" else form.upper()
+    message = f"--output names a {suffix} file, but the result would be {written}"
+    raise OptionError(Diagnostic("output-format", message, hint=hint))
+
+
 def _run(
     task: str,
     /,
@@ -108,7 +135,7 @@ def _run(
     source = inputs.read(model)
     options = inputs.options(task_options(task), given)
     check_outputs(inputs, output, plot)
-    form = form or _FORMAT_OF_SUFFIX.get(_suffix(output or ""), "table")
+    form = _format_for(output, form, is_model_text=options.get("declaration", False))
     is_on_screen = output is None or is_standard_output(output)
     rows = rows or (str(_DEFAULT_ROWS) if is_on_screen else "all")
     with located(source):

@@ -13,6 +13,7 @@ from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import BLOCK_LANES, Array
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.doors import raise_limit
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.sparse import Dynamics
 
@@ -57,7 +58,7 @@ def check_size(rules: Rules, stored: float, candidates: float) -> None:
             f"too many choices to try against `when`: {candidates:,.0f}, "
             f"and the limit is {_TRIED_PER_CHOICE * limits.transitions:,}",
             span,
-            "narrow the arguments' ranges, or raise the limit with --max-transitions",
+            f"narrow the arguments' ranges, or {raise_limit('transitions')}",
         )
 
 

@@ -12,6 +12,7 @@ from mdpdsl.compiler.faults import FaultLog
 from mdpdsl.compiler.keys import Numbering, as_keys
 from mdpdsl.compiler.model import Model
 from mdpdsl.compiler.process import end_to_end
+from mdpdsl.compiler.readers import params_read
 from mdpdsl.compiler.space import Index, declared_states
 from mdpdsl.compiler.start import start_among, start_keys
 from mdpdsl.compiler.sweeps import Rows, sweep
@@ -78,6 +79,7 @@ class Compilation:
             final_value=self.final_value,
             policies=self._policies(),
             params=model.params,
+            params_read=params_read(self.program),
             formulas=self.program.formulas,
             grid=self.program.grid,
             warnings=tuple(sorted(self.warnings, key=lambda warning: warning.span or ())),

@@ -28,6 +28,7 @@ from mdpdsl.compiler.values import (
     rearranged_flaws,
 )
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.doors import raise_limit
 from mdpdsl.core.limits import Limits
 
 _BAD_INDEX = Problem(
@@ -139,7 +140,7 @@ def _too_long(most: int) -> Problem:
     return Problem(
         "limit-list-size",
         lambda size: f"too many elements in a list: {size:,.0f}, and the limit is {most:,}",
-        "raise the limit with --max-list-size",
+        raise_limit("list_size"),
     )
 
 

@@ -56,6 +56,18 @@ class OptionError(ModelError):
     """An option that is wrong whatever the model."""
 
 
+class ModelWarning(UserWarning):
+    """Something in a model that is legal but probably unmeant."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.diagnostic = diagnostic
+
+
+class ConvergenceWarning(UserWarning):
+    """A task stopped before it met its stopping rule."""
+
+
 def fault(code: str, message: str, span: Span | None = None, hint: str | None = None) -> ModelError:
     """The error to raise for a single fault."""
     return ModelError(Diagnostic(code, message, span, hint))

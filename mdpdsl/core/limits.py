@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from mdpdsl.core.diagnostics import Span, fault
+from mdpdsl.core.doors import raise_limit
 
 LIMIT_CODE_PREFIX = "limit-"
 
@@ -38,7 +39,7 @@ class Limits:
             return
         slug = name.replace("_", "-")
         needed = f"{amount:,.0f}" if amount < 10**18 else "more than 10^18"
-        advice = f"raise the limit with --max-{slug}"
+        advice = raise_limit(name)
         raise fault(
             LIMIT_CODE_PREFIX + slug,
             f"too many {LIMIT_MEANINGS[name]}: {needed}, and the limit is {allowed:,}",

@@ -9,6 +9,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, Span, did_you_mean, fault
+from mdpdsl.core.doors import option
 from mdpdsl.formats.cell_kinds import cell_at, is_label
 from mdpdsl.formats.cell_numbers import NotANumber, NumberReader, readings
 from mdpdsl.formats.spreadsheet import (
@@ -36,9 +37,11 @@ _NAMES = ("state", "action", "next_state")
 _REMARKS = {"", "note", "notes", "comment", "comments", "description", "remark", "remarks"}
 _ROW_NUMBERS = {"", "id", "index", "row", "line", "no", "nr", "unnamed0"}
 _SKIP = "skip"
-_HEADER_HINT = (
-    "head the columns `state,action,next_state,probability,reward`, or name them with --columns"
-)
+
+
+def _header_hint() -> str:
+    header = "state,action,next_state,probability,reward"
+    return f"head the columns `{header}`, or name them with {option('columns')}"
 
 
 class Columns:
@@ -110,7 +113,7 @@ class Columns:
             if role in found:
                 both = " and ".join(f"`{self._header[k].strip()}`" for k in (found[role], at))
                 message = f"the columns {both} both give the {role}"
-                hint = "rename one, or leave it out with --columns HEADING=skip"
+                hint = f"rename one, or leave it out with {option('columns', {'HEADING': _SKIP})}"
                 raise fault("repeated-column", message, self._sheet.span(0, at), hint)
             if role and role != _SKIP:
                 found[role] = at
@@ -130,7 +133,8 @@ class Columns:
             if _are_numbers(cells) and not _numbers_rows(cells, heading, at):
                 name = heading or str(at + 1)
                 message = f"the column `{name}` holds numbers, but is not used"
-                hint = f"say what it is, as in --columns {name}=reward, or give {name}=skip"
+                used, skipped = (option("columns", {name: role}) for role in ("reward", _SKIP))
+                hint = f"say what it is, as in {used}, or give {skipped}"
                 raise fault("unused-column", message, span, hint)
             if heading_key(heading) not in _REMARKS and len(self.warnings) < 10:
                 message = f"the column `{heading}` is not used"
@@ -208,9 +212,9 @@ def _no_header(text: str, named: Mapping[str, str]) -> Exception:
     line, cells = min(tries, key=lambda each: len(_missing(each[1], named)), default=(1, []))
     missing = _missing(cells, named)
     if len(missing) > 1:
-        return fault("no-header", "the table has no header", Span(1, 1, 1, 2), _HEADER_HINT)
+        return fault("no-header", "the table has no header", Span(1, 1, 1, 2), _header_hint())
     unknown = [cell.strip() for cell in cells[:100] if heading_key(cell) not in _ROLES]
     misspelt = next((cell for cell in unknown if did_you_mean(cell, missing)), None)
-    hint = f"if `{misspelt}` is that column, rename it" if misspelt else _HEADER_HINT
+    hint = f"if `{misspelt}` is that column, rename it" if misspelt else _header_hint()
     message = f"the header has no column `{missing[0]}`"
     return fault("missing-column", message, Span(line, 1, line, 2), hint)

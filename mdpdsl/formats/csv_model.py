@@ -8,6 +8,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Flags, Floats, Integers, starts_of
 from mdpdsl.core.diagnostics import Diagnostic, Span, fault
+from mdpdsl.core.doors import option
 from mdpdsl.formats import Reading
 from mdpdsl.formats.csv_columns import Columns
 from mdpdsl.formats.csv_slips import end_states_without_rows, refuse_stray_twins
@@ -25,7 +26,8 @@ def read(text: str, reading: Reading) -> MDP:
     columns = Columns(text, reading.columns)
     if "reward" not in columns and "cost" not in columns and not reading.terminal:
         message = "the header has no column `reward` or `cost`"
-        hint = "add one, name one with --columns HEADING=reward, or give --terminal STATE=VALUE"
+        named = option("columns", {"HEADING": "reward"})
+        hint = f"add one, name one with {named}, or give {option('terminal', like='STATE=VALUE')}"
         raise fault("missing-column", message, columns.span(-1, "state"), hint)
     columns.refuse_unused()
     minimize = reading.minimize or ("cost" in columns and "reward" not in columns)

@@ -4,6 +4,7 @@ import math
 from numbers import Integral, Real
 
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.doors import option
 from mdpdsl.formats import Reading
 from mdpdsl.formats.build import build
 from mdpdsl.formats.table import Table
@@ -17,13 +18,14 @@ def objective_of(reading: Reading, own: Objective | None = None) -> Objective:
     """The file's own objective, if it has one, with what the caller changes."""
     discount, horizon, average = reading.discount, reading.horizon, reading.average
     if average and (discount is not None or horizon is not None):
-        raise _bad_option("`average` cannot be combined with a discount or a horizon")
+        raise _bad_option(f"{option('average')} cannot be combined with a discount or a horizon")
     if own and not average:
         average = own.criterion == "average" and discount is None and horizon is None
         discount = own.discount if discount is None else discount
         horizon = own.horizon if horizon is None else horizon
     if discount is None and horizon is None and not average:
-        hint = "give --discount G (1 for the total reward), --horizon N or --average"
+        discounted, finite = option("discount", like="G"), option("horizon", like="N")
+        hint = f"give {discounted} (1 for the total reward), {finite} or {option('average')}"
         raise fault(NO_OBJECTIVE, "this model does not say what to optimise", hint=hint)
     discount = 1.0 if discount is None else discount
     if not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
@@ -59,7 +61,8 @@ def terminal_values(reading: Reading) -> dict[str, float]:
 def finish(table: Table, reading: Reading, objective: Objective, name: str | None = None) -> MDP:
     """The model of a format without labels or reward structures: `terminal` names states."""
     if reading.reward is not None:
-        raise fault("option-not-for-format", "`reward` names a reward structure of a UMB file")
+        message = f"{option('reward')} names a reward structure of a UMB file"
+        raise fault("option-not-for-format", message)
     for label, value in terminal_values(reading).items():
         table.end_in(table.states.index(label), value)
     return build(table, objective, name or reading.name, reading.limits)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Flags, Floats, Integers, owners
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.limits import Limits
 from mdpdsl.formats import Reading
 from mdpdsl.formats.build import build
@@ -44,7 +45,8 @@ def read(data: bytes, reading: Reading) -> MDP:
         rewards, labels = (
             ", ".join(list(index.names(g))[:20]) or "none" for g in ("rewards", "aps")
         )
-        hint = f"give --reward NAME (it has {rewards}) or --terminal LABEL=VALUE (it has {labels})"
+        reward, terminal = option("reward", like="NAME"), option("terminal", like="LABEL=VALUE")
+        hint = f"give {reward} (it has {rewards}) or {terminal} (it has {labels})"
         raise fault("no-rewards", "nothing in this file is chosen to earn a reward", hint=hint)
     table = _table(index, archive.unpack(index.sizes()), reading)
     table.left_out = index.unread(reading.reward, has_variables=not is_numbered(table.states))

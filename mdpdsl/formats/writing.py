@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from mdpdsl.core.diagnostics import Diagnostic, OptionError
+from mdpdsl.core.doors import option, raise_limit
 from mdpdsl.formats.flat import EXPECTED_REWARDS, unrolled
 from mdpdsl.model.mdp import MDP
 
@@ -50,16 +51,16 @@ def write_model(mdp: MDP, suffix: str, has_objective: bool = True) -> Written:
     writer = import_module(f"{__package__}.{suffix[1:]}_writer")
     data = writer.write(mdp, notes, *[has_objective] if suffix == ".npz" else [])
     if suffix in (".mdp", ".csv") and len(data) > mdp.limits.source_bytes:
-        notes.append(f"the file is so large that it needs --max-source-bytes {len(data)}")
+        notes.append(f"the file is large: to read it, {raise_limit('source_bytes', len(data))}")
     return Written(data, notes)
 
 
 def _flags_to_read(mdp: MDP, has_objective: bool) -> str:
     objective, flags = mdp.objective, []
     if objective.horizon is not None:
-        flags.append(f"--horizon {objective.horizon}")
+        flags.append(option("horizon", objective.horizon))
     if objective.criterion == "average":
-        flags.append("--average")
+        flags.append(option("average", True))
     elif has_objective and (objective.horizon is None or objective.discount < 1):
-        flags.append(f"--discount {objective.discount!r}".removesuffix(".0"))
+        flags.append(option("discount", objective.discount))
     return " ".join(flags)

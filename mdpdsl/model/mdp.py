@@ -52,6 +52,16 @@ class Grid:
     span: Span  # the picture in the text, quotes included
 
 
+@dataclass(frozen=True)
+class ParamsRead:
+    """The params that each part of a model's text names itself, not through another param."""
+
+    by_process: frozenset[str] = frozenset()  # states, actions, rewards and the objective
+    by_start: frozenset[str] = frozenset()
+    by_policies: frozenset[str] = frozenset()
+    by_param: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each after what it reads
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP:
     """A validated model, ready to solve."""
@@ -66,6 +76,7 @@ class MDP:
     final_value: Floats | None = None
     policies: Mapping[str, Policy] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)  # as plain Python, overrides applied
+    params_read: ParamsRead = ParamsRead()
     formulas: frozenset[str] = frozenset()  # names from top-level `let`, which may hide built-ins
     grid: Grid | None = None
     warnings: tuple[Diagnostic, ...] = ()

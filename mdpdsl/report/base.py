@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.report.text import formats
 
 
 class Report(ABC):
@@ -15,6 +16,11 @@ class Report(ABC):
     def converged(self) -> bool:
         """False if the work stopped before it met its stopping rule."""
         return True
+
+    @property
+    def shortfall(self) -> str | None:
+        """If it has not converged, what that means for the result."""
+        return None
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -28,7 +34,7 @@ class Report(ABC):
         return orjson.dumps(self.to_dict())
 
     def to_csv(self) -> str:
-        raise fault("no-table", "this result is not a table", hint="use --format json")
+        raise fault("no-table", "this result is not a table", hint=f"use {formats('json')}")
 
     def __str__(self) -> str:
         return self.to_text()

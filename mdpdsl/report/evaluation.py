@@ -38,7 +38,9 @@ class PolicyEvaluation(Valuation):
         self.loss_bound = self.error_bound + self.optimum.error_bound
         self.max_loss = float(self.loss.max())
         self.start_loss = start_value(self.mdp.start, self.loss)
-        self._given = policy
+        steps = (self.mdp.objective.horizon or 1) if policy.reads_step else 1
+        acting = np.count_nonzero(~self.mdp.dynamics.is_terminal)
+        self.is_random = any(np.count_nonzero(policy.weights(at)) > acting for at in range(steps))
         self._improved = compared.improved
 
     @property
@@ -50,12 +52,15 @@ class PolicyEvaluation(Valuation):
         """The action in each state that is greedy for the policy's values."""
         return self.mdp.actions.labels_of(self._improved)
 
-    @cached_property
-    def is_random(self) -> bool:
-        """Whether the policy mixes actions in some state."""
-        steps = (self.mdp.objective.horizon or 1) if self._given.reads_step else 1
-        acting = np.count_nonzero(~self.mdp.dynamics.is_terminal)
-        return any(np.count_nonzero(self._given.weights(step)) > acting for step in range(steps))
+    @property
+    def shortfall(self) -> str | None:
+        return super().shortfall or self._optimum_shortfall()
+
+    def _optimum_shortfall(self) -> str | None:
+        if self.optimum.converged:
+            return None
+        bound = bound_text(self.optimum.error_bound)
+        return f"The search for the optimum did not converge: it may be off by up to {bound}."
 
     def _headline(self) -> dict[str, Any]:
         return {
@@ -103,9 +108,8 @@ class PolicyEvaluation(Valuation):
 
     def _notes(self, is_picture: bool) -> Iterator[str]:
         yield from super()._notes(is_picture)
-        if not self.optimum.converged:
-            bound = bound_text(self.optimum.error_bound)
-            yield f"The search for the optimum did not converge: it may be off by up to {bound}."
+        if shortfall := self._optimum_shortfall():
+            yield shortfall
         if self.is_random and not is_picture:
             yield "The policy is random: the table shows its likeliest action."
 

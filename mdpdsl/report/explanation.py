@@ -12,7 +12,9 @@ from mdpdsl.analysis.occupancy import Occupancy
 from mdpdsl.analysis.rules import wording
 from mdpdsl.analysis.rules.search import Rules
 from mdpdsl.core.arrays import Floats
+from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
+from mdpdsl.model.mdp import MDP
 from mdpdsl.report.backup import backup_csv, backup_dict, backup_text
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.occupancy import (
@@ -29,6 +31,7 @@ from mdpdsl.report.text import (
     left_out,
     model_line,
     number,
+    off_by,
     paragraphs,
     printable,
 )
@@ -54,6 +57,14 @@ class Explanation(Report):
     @property
     def converged(self) -> bool:
         return self.answer.converged
+
+    @property
+    def mdp(self) -> MDP:
+        return self.answer.mdp
+
+    @property
+    def shortfall(self) -> str | None:
+        return None if self.converged else off_by(self.answer.error_bound)
 
     @cached_property
     def rules(self) -> list[wording.Rule]:
@@ -188,4 +199,4 @@ class Explanation(Report):
             yield printable(f"{'  ' * (line.depth + 1)}{condition}{then}")
         if rest := sum(line.action is not None for line in lines[len(lines[:rows]) :]):
             yield left_out(rest, "rule")
-            yield "For fewer rules and what they lose, use --max-rules."
+            yield f"For fewer rules and what they lose, use {option('max_rules')}."

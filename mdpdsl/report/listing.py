@@ -127,7 +127,7 @@ def snapshots_text(mdp: MDP, snapshots: Sequence[Snapshot], rows: int | None) ->
     """The first and last snapshots. They are the algorithm's own numbers, so no bound applies."""
     kept = [snapshots[each] for each in shown_rows(len(snapshots), rows and _MOST_SNAPSHOTS)]
     write = digits_for([snapshot.values for snapshot in kept], most=4)
-    rest = left_out(len(snapshots) - len(kept), "snapshot", "json")
+    rest = left_out(len(snapshots) - len(kept), "snapshot", ["json"])
     pictures = [grid_text(mdp, each.values, each.policy, write, rows) for each in kept]
     if all(pictures):
         titles = (f"After {_title(each)}" + f" ({each.kind})" * bool(each.kind) for each in kept)

@@ -6,12 +6,13 @@ from typing import Any
 
 from mdpdsl.analysis.planning.planner import Findings
 from mdpdsl.compiler.intervals import Interval
+from mdpdsl.core.doors import option
 from mdpdsl.report import text
 from mdpdsl.report.base import Report, json_number
 
 _STOPPED_SHORT = {
-    "budget": "the budget ran out: raise --budget, or accept a wider --tolerance",
-    "seconds": "the time ran out: raise --seconds, or accept a wider --tolerance",
+    "budget": "the budget ran out: raise {option}, or accept a wider {tolerance}",
+    "seconds": "the time ran out: raise {option}, or accept a wider {tolerance}",
     "rounding": "doubles cannot prove a narrower interval",
 }
 _DIGITS = 9
@@ -30,6 +31,14 @@ class Plan(Report):
     @property
     def converged(self) -> bool:
         return self.findings.stop not in _STOPPED_SHORT
+
+    @property
+    def shortfall(self) -> str | None:
+        if self.converged:
+            return None
+        stop = self.findings.stop
+        reason = _STOPPED_SHORT[stop].format(option=option(stop), tolerance=option("tolerance"))
+        return f"Not converged: {reason}."
 
     def to_dict(self) -> dict[str, Any]:
         found, request = self.findings, self.findings.request
@@ -91,18 +100,17 @@ class Plan(Report):
         shown = [[action, *_outward(q[action])] for action in order[:rows]]
         listing = text.table(["action", "at least", "at most"], shown, "<>>")
         more = len(order) - len(shown)
-        return (
-            f"{listing}\n({text.counted(more, 'more action')}: use --rows all)" if more else listing
-        )
+        rest = f"\n({text.counted(more, 'more action')}: use {text.all_rows()})"
+        return listing + rest * bool(more)
 
     def _notes(self) -> list[str]:
         found, notes = self.findings, []
-        if not self.converged:
-            notes.append(f"Not converged: {_STOPPED_SHORT[found.stop]}.")
-        for option, end in (("lower", self.lower), ("upper", self.upper)):
+        if self.shortfall:
+            notes.append(self.shortfall)
+        for side, end in (("lower", self.lower), ("upper", self.upper)):
             if math.isinf(end) and self.lower != self.upper:
                 notes.append(
-                    f"The model's formulas set no {option} bound: give one with --{option}."
+                    f"The model's formulas set no {side} bound: give one with {option(side)}."
                 )
         if any(map(math.isfinite, found.request.given[:2])):
             notes.append("These intervals rest on the bounds that you gave.")

@@ -18,6 +18,7 @@ from mdpdsl.report.text import (
     digits_for,
     model_line,
     number,
+    off_by,
     paragraphs,
     printable,
     shortened_table,
@@ -60,6 +61,10 @@ class Simulation(Report):
     @property
     def converged(self) -> bool:
         return self._worth.converged
+
+    @property
+    def shortfall(self) -> str | None:
+        return None if self.converged else off_by(self._worth.error_bound)
 
     def plot(self, file: FilePath | None = None) -> Figure:
         """A histogram of the returns, saved to `file` if one is given."""

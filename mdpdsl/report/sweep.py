@@ -7,6 +7,7 @@ from typing import Any, Literal
 lazy from matplotlib.figure import Figure
 
 from mdpdsl.analysis.sweep import Run
+from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import Report, json_number
@@ -15,7 +16,9 @@ from mdpdsl.report.records import heading_members, records_csv, saved, value_tex
 from mdpdsl.report.text import (
     counted,
     digits_for,
+    formats,
     model_line,
+    off_by,
     paragraphs,
     printable,
     shortened_table,
@@ -56,6 +59,15 @@ class Sweep(Report):
     def converged(self) -> bool:
         """False if any run is faulty or stopped early."""
         return all(run.converged for run in self.runs)
+
+    @property
+    def shortfall(self) -> str | None:
+        failed = [run for run in self.runs if not run.converged]
+        if not failed:
+            return None
+        why = _fault(failed[0]) or off_by(failed[0].error_bound or 0.0)
+        count = f"{len(failed):,} of {counted(len(self.runs), 'run')}"
+        return printable(f"{count} did not converge. With {_point(failed[0])}: {why}")
 
     def plot(self, file: FilePath | None = None) -> Figure:
         """The value against what was varied, saved to `file` if one is given."""
@@ -134,19 +146,24 @@ class Sweep(Report):
 
     def _notes(self, rows: int | None) -> Iterator[str]:
         if self.measure == "mean_value":
-            yield "The model has no start, so this is the mean over all states: see --from."
+            start = option("start")
+            yield f"The model has no start, so this is the mean over all states: see {start}."
         if any((run.policy_changes or 0) > _CHANGES_SHOWN for run in self.runs):
-            yield "For more of the policy's changes from each run to the next, use --format json."
+            whole = formats("json")
+            yield f"For more of the policy's changes from each run to the next, use {whole}."
         faulty = [run for run in self.runs if run.diagnostics]
         for run in faulty[: rows and _FAULTS_SHOWN]:
-            point = ", ".join(f"{name}={_short(value)}" for name, value in run.params.items())
-            yield f"With {point}: {_fault(run)}"
+            yield f"With {_point(run)}: {_fault(run)}"
         if rows and len(faulty) > _FAULTS_SHOWN:
             yield f"({counted(len(faulty) - _FAULTS_SHOWN, 'more faulty run')})"
 
 
 def _short(value: Any) -> str:
     return f"{value:.7g}" if isinstance(value, float) else value_text(value)
+
+
+def _point(run: Run) -> str:
+    return ", ".join(f"{name}={_short(value)}" for name, value in run.params.items())
 
 
 def _count(count: int | None) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mdpdsl.core.doors import by_door
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Objective
 
@@ -137,10 +138,24 @@ def with_gap(kept: Sequence[Sequence[str]], count: int) -> Sequence[Sequence[str
     return [*kept[:head], [GAP] * len(kept[0]), *kept[head:]]
 
 
-def left_out(count: int, noun: str, formats: str = "json or csv") -> str:
+def formats(*names: str) -> str:
+    """How to ask for a result as "json" or "csv". A request gets neither text nor CSV."""
+    methods = " or ".join(f"`to_{name}()`" for name in names)
+    return by_door(cli=f"--format {' or '.join(names)}", python=methods, http="JSON")
+
+
+def all_rows() -> str:
+    return by_door(cli="--rows all", python="`to_text(rows=None)`", http="JSON")
+
+
+def off_by(bound: float) -> str:
+    return f"The stopping rule was not met: the values may be off by up to {bound_text(bound)}."
+
+
+def left_out(count: int, noun: str, whole: Sequence[str] = ("json", "csv")) -> str:
     """How to get what was not shown; nothing if all was."""
     more = counted(count, f"more {noun}")
-    return f"({more}: use --rows all, or --format {formats})" if count else ""
+    return f"({more}: use {all_rows()}, or {formats(*whole)})" if count else ""
 
 
 def objective_text(objective: Objective) -> str:

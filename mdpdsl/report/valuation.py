@@ -11,6 +11,7 @@ lazy from matplotlib.figure import Figure
 
 from mdpdsl.core.arrays import ActionIds, Floats
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
 from mdpdsl.model.sparse import Dynamics
 from mdpdsl.report import listing
@@ -23,8 +24,10 @@ from mdpdsl.report.text import (
     counted,
     digits_for,
     duration,
+    formats,
     model_line,
     number,
+    off_by,
     paragraphs,
 )
 from mdpdsl.solvers import lookahead
@@ -75,6 +78,10 @@ class Valuation(Report):
     @property
     def converged(self) -> bool:
         return self.answer.converged
+
+    @property
+    def shortfall(self) -> str | None:
+        return None if self.answer.converged else off_by(self.error_bound)
 
     @property
     def states(self) -> list[str]:
@@ -130,7 +137,7 @@ class Valuation(Report):
 
     def to_csv(self) -> str:
         if self.snapshots is not None:
-            raise fault("no-table", "a CSV cannot hold snapshots", hint="use --format json")
+            raise fault("no-table", "a CSV cannot hold snapshots", hint=f"use {formats('json')}")
         return frames_csv(self.mdp, self._csv_frames())
 
     def to_text(self, rows: int | None = 40) -> str:
@@ -200,11 +207,11 @@ class Valuation(Report):
     def _notes(self, is_picture: bool) -> Iterator[str]:
         bound, tolerance = bound_text(self.error_bound), f"{self.tolerance:.2g}"
         if not self.answer.converged:
-            yield f"The stopping rule was not met: the values may be off by up to {bound}."
+            yield off_by(self.error_bound)
         elif self._theta is not None and self.error_bound > self.tolerance:
             yield (
                 f"Theta proves nothing: the values may be off by up to {bound}."
-                f" Leave out --theta to prove {tolerance}."
+                f" Leave out {option('theta')} to prove {tolerance}."
             )
         if self.answer.at_floor and (not self.converged or self.error_bound > RELATIVE_TOLERANCE):
             yield (
@@ -214,7 +221,7 @@ class Valuation(Report):
         if digits_for(self.values, self.error_bound).rough:
             yield "A ~ marks an estimate: the bound does not support its digits."
         if self.answer.stages and is_picture:
-            yield "This is the first step. For all steps, use --format json or csv."
+            yield f"This is the first step. For all steps, use {formats('json', 'csv')}."
 
     def _listing(self, rows: int | None) -> listing.Listing:
         frame, shorten = self._first_frame(), rows is not None

@@ -7,7 +7,6 @@ from typing import Any
 
 import orjson
 
-from mdpdsl.api.tasks import TASK_NAMES, task_options
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.limits import LIMIT_CODE_PREFIX
 from mdpdsl.service.settings import Settings
@@ -37,9 +36,7 @@ CODES = {
     "store-unreachable": (503, "The job store cannot be reached"),
 }
 
-_FLAG_ADVICE = re.compile(r"(, or )?raise the limit with --max-\S+$")
-# A flag, with its value if that is a placeholder in capitals or the hint's last word.
-_FLAG = re.compile(r"(?<= )`?--([a-z-]+)(?: ([A-Z][A-Z=]*\b|[^\s`]+(?=`?$)))?`?")
+_FLAG_ADVICE = re.compile(r"(, or )?ask the service's operator to raise \S+$")
 
 
 class HttpProblem(Exception):
@@ -132,28 +129,8 @@ def busy(
     return HttpProblem("busy", f"{what} ({_sentence(limit)}): {advice}", limit=limit)
 
 
-def _with_option_names(diagnostic: Diagnostic) -> Diagnostic:
-    """Spell the hint's command-line flags as a query does: `--set N=V` is `params=N=V`."""
-    if "--" not in (diagnostic.hint or ""):
-        return diagnostic
-    names = {
-        each.option.flag or each.name.replace("_", "-"): each.name
-        for task in TASK_NAMES
-        for each in task_options(task)
-    }
-    names["from"] = "from"  # its Python name differs between tasks
-
-    def spelt(match: re.Match[str]) -> str:
-        flag, value = match.groups()
-        if flag not in names:
-            return match[0]
-        return f"`{names[flag]}={value}`" if value else f"`{names[flag]}`"
-
-    return replace(diagnostic, hint=_FLAG.sub(spelt, diagnostic.hint or ""))
-
-
 def problem_of(error: ModelError, settings: Settings, *, job: bool) -> HttpProblem:
-    diagnostics = list(map(_with_option_names, error.diagnostics))
+    diagnostics = error.diagnostics
     errors = [each for each in diagnostics if each.severity == "error"]
     for each in errors:
         name = each.code.removeprefix(LIMIT_CODE_PREFIX).replace("-", "_")

@@ -8,6 +8,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Criterion
 from mdpdsl.solvers.algorithms.adaptive import adaptive
@@ -62,9 +63,11 @@ def resolved(mdp: MDP, settings: Settings) -> Settings:
     algorithm, criterion = settings.algorithm, mdp.objective.criterion
     if settings.theta is not None:
         if settings.tolerance is not None:
-            raise _bad_option("`theta` and `tolerance` are two stopping rules", "give only one")
+            message = f"{option('theta')} and {option('tolerance')} are two stopping rules"
+            raise _bad_option(message, "give only one")
         if algorithm == "linear-program":
-            raise _bad_option("a linear program has no sweeps for `theta`", "use `tolerance`")
+            message = f"a linear program has no sweeps for {option('theta')}"
+            raise _bad_option(message, f"use {option('tolerance')}")
         if algorithm == "auto":
             algorithm = "value-iteration"
     if (
@@ -86,7 +89,7 @@ def resolved(mdp: MDP, settings: Settings) -> Settings:
         and settings.evaluation != "exact"
     ):
         raise _bad_option(
-            "under `average`, policy iteration evaluates exactly", "drop `evaluation`"
+            "under `average`, policy iteration evaluates exactly", f"drop {option('evaluation')}"
         )
     return replace(settings, algorithm=algorithm)
 

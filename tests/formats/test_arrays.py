@@ -326,7 +326,7 @@ def header_of_huge_array():
         (npz_of(Q=FOREST_P, R=FOREST_R), "no array `P`"),
         (npz_of(P=FOREST_P, R=FOREST_R, terminals=[2]), "did you mean `terminal`"),
         (npz_of(P=FOREST_P, R=FOREST_R)[:-30], "damaged"),
-        (npz_of(P=np.zeros(2000), R=[0]), "--max-archive-bytes"),
+        (npz_of(P=np.zeros(2000), R=[0]), "archive_bytes="),
         (zip_of("P.npy", header_of_huge_array()), "damaged"),
         (zip_of("[Content_Types].xml", ""), "workbook"),
     ],

@@ -27,8 +27,8 @@ def through(mdp, suffix):
     """Written, and read back with the options that the notes name."""
     data, notes = write_model(mdp, suffix)
     options = {}
-    for flag, value in re.findall(r"--([a-z]+) ?([^-\s]\S*)?", "\n".join(notes)):
-        options[flag] = {"horizon": int, "discount": float}.get(flag, str)(value) if value else True
+    for name, value in re.findall(r"`(horizon|discount|average)=(\S+)`", "\n".join(notes)):
+        options[name] = {"horizon": int, "discount": float, "average": bool}[name](value)
     again = mdpdsl.loads(data, file_name=f"model{suffix}", **options)
     assert_sound(again)
     return again

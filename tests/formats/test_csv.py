@@ -284,7 +284,8 @@ SALES = "state,action,next_state,revenue,cost\na,sell,a,10,3\na,rest,a,0,1\n"
 )
 def test_a_column_of_numbers_is_not_dropped(text, named):
     found = refusal(load, text)
-    assert (found.code, found.span.line) == ("unused-column", 1) and named in found.hint
+    assert (found.code, found.span.line) == ("unused-column", 1)
+    assert f"columns={dict([named.split('=')])}" in found.hint
 
 
 @pytest.mark.parametrize(

@@ -172,15 +172,19 @@ def with_wrong_checksum():
         (coin({"time": "stochastic"}), {}, "continuous time"),
         (coin({"#players": 2}), {}, "game"),
         (coin({"branch-probability-type": {"type": "double-interval"}}), {}, "double-interval"),
-        (coin({"#states": 10**12}), {}, "--max-states"),
+        (coin({"#states": 10**12}), {}, "states=..."),
         (coin({"#branches": 10**6}), {}, "branch-to-target.bin has 24 bytes"),
         (coin() | {"choice-to-branches.bin": numbers("<u8", 0, 3, 2)}, {}, "must rise"),
         (coin() | {"branch-to-target.bin": numbers("<u8", 0, 2**40, 0)}, {}, "`go` in state `0`"),
         (coin() | {"index.json": b"{"}, {}, "not JSON"),
         (coin(), {"reward": "time"}, "did you mean `Time`"),
         (coin(), {"terminal": {"goal": 1}}, "it has done"),
-        (coin(), {"discount": None}, "--discount"),
-        (coin() | {"junk": bytes(10**6)}, {"limits": Limits(archive_bytes=10**5)}, "--max-archive"),
+        (coin(), {"discount": None}, "discount=G"),
+        (
+            coin() | {"junk": bytes(10**6)},
+            {"limits": Limits(archive_bytes=10**5)},
+            "archive_bytes=",
+        ),
         (tar_of(coin(), "gz")[:-40], {}, "cut short"),
         (with_wrong_checksum(), {}, "damaged"),
         (gzip.compress(b"discount 0.9"), {}, "no tar file"),
@@ -193,7 +197,7 @@ def test_a_faulty_file(data, options, words):
 
 
 def test_we_write_an_archive_that_starts_with_its_index(tmp_path):
-    with pytest.warns(UserWarning, match="--discount 1"):
+    with pytest.warns(UserWarning, match="discount=1"):
         mdpdsl.save(load(tar_of(coin())), tmp_path / "coin.umb")
     assert values(mdpdsl.load(tmp_path / "coin.umb", discount=1)) == pytest.approx([7, 0])
     name, index = next(iter(tar_files((tmp_path / "coin.umb").read_bytes()).items()))

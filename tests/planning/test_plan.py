@@ -199,7 +199,7 @@ def test_an_unbounded_side_stays_infinite_until_the_user_bounds_it():
     alone = mdpdsl.plan(lazy, budget=100)
     assert not alone.converged and alone.upper == math.inf
     assert value - 1e-5 < alone.lower <= value
-    assert "--upper" in alone.to_text() and alone.to_dict()["upper"] == "Infinity"
+    assert "with `upper`" in alone.to_text() and alone.to_dict()["upper"] == "Infinity"
     bounded = mdpdsl.plan(lazy, upper=2e12)
     assert_narrow(bounded)
     assert bounded.lower <= value <= bounded.upper

@@ -64,7 +64,7 @@ def test_a_grid_is_a_picture():
 def test_further_variables_make_further_pictures():
     solution = mdpdsl.solve(example("taxi"))
     assert "passenger=R,destination=G\n" in str(solution)
-    assert "(15 more grids: use --rows all" in str(solution)
+    assert "(15 more grids: use `to_text(rows=None)`" in str(solution)
     assert solution.to_text(None).count("passenger=") == 20
 
 
@@ -77,7 +77,7 @@ def test_a_long_table_keeps_its_ends_and_says_how_to_get_the_rest():
     solution = mdpdsl.solve(example("gambler"))
     first_cells = [line.split()[0] for line in solution.to_text(8).split("\n\n")[1].splitlines()]
     assert first_cells == ["capital", "0", "1", "2", "3", "4", "5", "...", "99", "100", "(93"]
-    assert "--rows" not in solution.to_text(None)
+    assert "rows=None" not in solution.to_text(None)
 
 
 def test_theta_is_said_to_prove_nothing_only_where_the_bound_is_large():

@@ -123,4 +123,4 @@ def test_overriding_the_discount():
     assert codes("average" + rest, discount=0.5) == ["conflicting-declarations"]
     assert codes("discount 0.9" + rest, discount=95) == ["bad-discount"]
     (found,) = diagnostics("param r = 0.1; let g = 1 - r; discount g" + rest, discount=0.5)
-    assert found.code == "discount-reads-param" and "--set r=" in found.hint
+    assert found.code == "discount-reads-param" and "`params={'r': " in found.hint

@@ -17,6 +17,7 @@ from mdpdsl.analysis.planning.sources import Source, named, ranges, root_state
 from mdpdsl.analysis.planning.trials import run_trials
 from mdpdsl.compiler.intervals import Interval
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.objective import Objective
 
@@ -207,5 +208,6 @@ def _check_given_bounds(envelope: Envelope) -> None:
     crossed = np.flatnonzero(graph.lower > graph.upper)
     if len(crossed) and np.isfinite(envelope.priors.given[:2]).any():
         label = named(envelope.source, envelope.rows[crossed[:1]]).label(0)
-        hint = "`lower` and `upper` must hold for every state that is not terminal"
+        bounds = f"{option('lower')} and {option('upper')}"
+        hint = f"{bounds} must hold for every state that is not terminal"
         raise fault("wrong-bounds", f"the bounds given cannot hold for `{label}`", hint=hint)

@@ -6,6 +6,7 @@ from mdpdsl.compiler.explorer import Expansion, Explorer
 from mdpdsl.compiler.intervals import ZERO, Interval, Ranges, hull, ranges_of
 from mdpdsl.core.arrays import Flags, Floats, Integers, gather_runs
 from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.doors import option
 from mdpdsl.model.labels import States
 from mdpdsl.model.mdp import MDP
 
@@ -91,11 +92,11 @@ def root_state(source: Source, label: str | None) -> Integers:
 def _only_start(source: Source) -> Integers:
     start = source.start()
     if start is None:
-        hint = "name a state with --from, or declare `start`"
+        hint = f"name a state with {option('state', flag='from')}, or declare `start`"
         raise fault("no-start", "the model has no start to plan from", hint=hint)
     rows = start[0]
     if len(rows) > 1:
         message = f"the model starts in any of {len(rows):,} states, and a plan is for one"
-        hint = f"name one, as in --from {named(source, rows[:1]).label(0)}"
+        hint = f"name one, as in {option('state', named(source, rows[:1]).label(0), flag='from')}"
         raise fault("several-starts", message, hint=hint)
     return rows

@@ -7,6 +7,7 @@ import numpy as np
 
 from mdpdsl.analysis.changes import policy_by_step
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, starts_of
+from mdpdsl.core.doors import option
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.sparse import Dynamics
@@ -108,7 +109,8 @@ def _periods(answer: Answer) -> list[_Period]:
             )
         else:
             kept += _NUMBERS_PER_CHOICE * len(is_own)
-            answer.mdp.limits.check("result_values", kept, hint="explain one state with --state")
+            hint = f"explain one state with {option('state')}"
+            answer.mdp.limits.check("result_values", kept, hint=hint)
             periods.append(new)
     return periods
 

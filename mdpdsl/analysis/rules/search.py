@@ -13,6 +13,7 @@ from mdpdsl.analysis.rules.templates import Form, fits_of, promising_forms
 from mdpdsl.analysis.rules.tree import Tree
 from mdpdsl.core.arrays import ActionIds, Flags, Floats, Integers
 from mdpdsl.core.diagnostics import ModelError, fault
+from mdpdsl.core.doors import option
 from mdpdsl.core.progress import listening, report_progress
 from mdpdsl.model.mdp import Start
 from mdpdsl.solvers import policy_values
@@ -165,5 +166,7 @@ def _too_few(most: int, needed: int | None) -> ModelError:
     return fault(
         "too-few-rules",
         f"found no way to give every state an action that it has in at most {most:,} rules",
-        hint=f"ask for {needed} with --max-rules" if needed else "look at states with --state",
+        hint=f"ask for {needed} with {option('max_rules')}"
+        if needed
+        else f"look at states with {option('state')}",
     )

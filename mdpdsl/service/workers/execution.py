@@ -8,6 +8,7 @@ import orjson
 
 from mdpdsl.api.tasks import run_task
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.doors import through
 from mdpdsl.core.progress import report_progress
 from mdpdsl.service.problems import HttpProblem, past_limit, problem_of
 from mdpdsl.service.settings import Settings
@@ -17,6 +18,7 @@ from mdpdsl.service.workers.protocol import READING, WORKING, WRITING, WorkOrder
 _LINE_ENDS_ADVICE = "; the body is one line: `curl -d` drops line ends, `--data-binary` keeps them"
 
 
+@through("http")
 def execute(order: WorkOrder, payloads: Sequence[bytes], settings: Settings) -> bytes:
     """The order's result, or a `HttpProblem`."""
     report_progress(READING)

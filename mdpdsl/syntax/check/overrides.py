@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.core.doors import option
 from mdpdsl.syntax.check.resolver import Resolver
 from mdpdsl.syntax.check.symbols import Origin
 from mdpdsl.syntax.check.typed import BROKEN, Typed, described
@@ -30,7 +31,7 @@ def check_names(resolver: Resolver, overrides: Mapping[str, Any]) -> None:
         if name in definitions:
             hint = "it is declared with `let`: make it a `param`"
         elif name == "discount":
-            hint = "use --discount"
+            hint = f"use {option('discount')}"
         message = f"the model has no param {shown(name)}"
         resolver.names.faults.add("unknown-param", message, None, hint, about=name)
 
@@ -123,8 +124,9 @@ def discount(resolver: Resolver, own: Expr | None, given: float, span: Span) -> 
         pending += node.args
         if node.op == "param":
             message = f"the discount cannot be overridden: it reads the param {shown(node.value)}"
-            hint = f"change the param, so that all its uses follow: {shown(f'--set {node.value}=')}"
-            return resolver.fail("discount-reads-param", message, span, hint[:-1] + f"{given}`")
+            change = option("params", {node.value: given})
+            hint = f"change the param, so that all its uses follow: {change}"
+            return resolver.fail("discount-reads-param", message, span, hint)
     if not 0 <= given <= 1:
         message = f"the discount given is {given}, but it must lie between 0 and 1"
         resolver.names.faults.add("bad-discount", message, None, "write 95% as 0.95")

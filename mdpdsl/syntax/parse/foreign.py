@@ -3,6 +3,7 @@
 import re
 
 from mdpdsl.core.diagnostics import Diagnostic, Span
+from mdpdsl.core.doors import option
 
 _REWRITE = "`mdpdsl examples` shows models in this one"
 # Each pattern matches a line that no model holds.
@@ -26,7 +27,7 @@ _SIGNATURES = (
     (
         r"values *: *(?:reward|cost) *$|T *: *\S+",
         "a file in Cassandra's format",
-        "read it with `--input-format cassandra`",
+        "read it with {as_cassandra}",
     ),
 )
 _SEARCHED = 100_000  # characters
@@ -51,5 +52,6 @@ def foreign_file(text: str) -> Diagnostic | None:
             line, column = start.count("\n", 0, found.start()) + 1, found.start(1) - found.start()
             span = Span(line, column + 1, line, len(found[0]) + 1)
             message = f"this looks like {what}, not an mdpdsl model"
+            hint = hint.format(as_cassandra=option("input_format", "cassandra"))
             return Diagnostic("foreign-file", message, span, hint)
     return None
