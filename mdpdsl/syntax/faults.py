@@ -35,10 +35,10 @@ class Faults:
     def in_order(self) -> list[Diagnostic]:
         return sorted(self._found.values(), key=lambda found: found.span or (0,))
 
-    def fatal(self, error: ModelError) -> ModelError:
-        """An error that ends the reading, together with the faults found before it."""
+    def ended_by(self, error: ModelError) -> list[Diagnostic]:
+        """The faults found before an error that ends the reading, and then the error's own."""
         earlier = [found for found in self.in_order() if found not in error.diagnostics]
-        return ModelError(*earlier, *error.diagnostics)
+        return earlier + error.diagnostics
 
 
 def shown(text: str) -> str:

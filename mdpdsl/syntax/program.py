@@ -58,6 +58,7 @@ class Expr:
                                         log clamp sum len normalize turn_left turn_right reverse
     cell_at     row, col                gives a symbol; `cell'` is `cell_at(row', col')`
     action      its arguments           the position in `Program.actions`; only in a policy
+    error       -                       stands for a faulty expression; only in a partial program
     """
 
     __slots__ = ("args", "op", "span", "type", "value")

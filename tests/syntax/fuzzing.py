@@ -11,11 +11,9 @@ import traceback
 from functools import cache
 from pathlib import Path
 
-from mdpdsl.compiler import compile_text
-from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.parse.lexer import BULK_FROM, unify_line_ends
+from mdpdsl import Limits, ModelError
 from tests.naive.generator import random_model
+from tests.syntax.internals import BULK_FROM, compile_text, unify_line_ends
 
 ROOT = Path(__file__).parents[2]
 SMALL = Limits(

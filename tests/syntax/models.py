@@ -5,8 +5,8 @@ After a change of wording: python -m tests.syntax.models, then review tests/mode
 
 from pathlib import Path
 
-from mdpdsl.compiler import compile_text
-from mdpdsl.core.diagnostics import ModelError
+from mdpdsl import ModelError
+from tests.syntax.internals import compile_text
 
 ROOT = Path(__file__).parents[2]
 FAULTY = sorted(ROOT.glob("tests/models/faulty/*.mdp"))

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from mdpdsl.syntax.faults import MOST_FAULTS
+from tests.syntax.internals import MOST_FAULTS
 from tests.syntax.models import FAULTY, HEAD, ROOT, codes, diagnostics, expected_text
 
 INVALID = sorted(ROOT.glob("tests/models/invalid/*.mdp"))

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from mdpdsl.core.limits import Limits
+from mdpdsl import Limits
 from tests.needs import require
 from tests.syntax.models import HEAD, ROOT, codes, rewards
 

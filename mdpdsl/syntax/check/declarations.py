@@ -1,24 +1,23 @@
 """The declarations of a model, checked and put together as a `Program`."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.check import overrides
-from mdpdsl.syntax.check.definitions import in_order_of_need
+from mdpdsl.syntax.check.definitions import in_dependency_order
 from mdpdsl.syntax.check.distributions import check_draw
 from mdpdsl.syntax.check.expressions import Scope
-from mdpdsl.syntax.check.names import Names, Signature, Slot
+from mdpdsl.syntax.check.names import Binding, NameTable, Signature
 from mdpdsl.syntax.check.resolver import Resolver
-from mdpdsl.syntax.check.rows import ROW_KINDS, Table
-from mdpdsl.syntax.check.statements import Body
-from mdpdsl.syntax.check.structure import TOP, check_layout
-from mdpdsl.syntax.check.typed import BROKEN, READS_NEXT, READS_STATE, READS_STEP, Typed
+from mdpdsl.syntax.check.rows import ROW_KINDS, RowChecker
+from mdpdsl.syntax.check.statements import BlockChecker
+from mdpdsl.syntax.check.structure import TOP, check_structure
+from mdpdsl.syntax.check.typed import ERROR, READS_NEXT, READS_STATE, READS_STEP, Typed
 from mdpdsl.syntax.faults import Faults, listing, shown
 from mdpdsl.syntax.parse.parser import Parsed
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import (
     ACTION,
     BOOL,
@@ -53,24 +52,23 @@ class Checker:
     def __init__(self, parsed: Parsed, source_size: int, limits: Limits, faults: Faults) -> None:
         self.faults = faults
         self.declarations = parsed.declarations
-        self.names = Names(parsed.declarations, parsed.skipped, faults)
+        self.names = NameTable(parsed.declarations, parsed.skipped, faults)
         self.resolver = Resolver(self.names, limits, source_size)
-        self.by_kind: dict[str, list[Node]] = defaultdict(list)
-        for node in parsed.declarations:
-            self.by_kind[node.kind].append(node)
+        self.by_kind = self.names.by_kind
         self.payments: set[str] = set()
         self.draws: list[Local] = []
         states = self.by_kind["states"][0].args if self.names.table else []
         self.positions = {each.value: place for place, each in enumerate(states)}
 
     def program(self, params: Mapping[str, Any], discount: float | None) -> Program:
+        """As much as could be checked. It is partial if `faults` has any afterwards."""
         names, by_kind = self.names, self.by_kind
-        check_layout(names, by_kind, discount is not None)
+        check_structure(names, discount is not None)
         self._definitions(params)
         objective = [*by_kind["discount"], *by_kind["horizon"], *by_kind["average"]]
         objective_span = objective[0].span if objective else TOP
         final_value, horizon = by_kind["horizon"][0].args if by_kind["horizon"] else (None, None)
-        always = Body(self.resolver)
+        always = BlockChecker(self.resolver)
         statements = tuple(
             s for node in by_kind["always"] for s in self._body(always, node.args[0])
         )
@@ -86,8 +84,8 @@ class Checker:
             minimize=bool(by_kind["minimize"]),
             objective_span=objective_span,
             variables=tuple(
-                StateVariable(slot.name, self._domain(slot, {}, _CONSTANT), slot.span)
-                for slot in names.slots
+                StateVariable(binding.name, self._domain(binding, {}, _CONSTANT), binding.span)
+                for binding in names.bindings
             ),
             bare=bool(names.table),
             grid=names.grid,
@@ -102,9 +100,8 @@ class Checker:
             formulas=frozenset(node.args[0].value for node in by_kind["let"]),
         )
         self._check_sense()
-        if self.faults:
-            raise ModelError(*self.faults.in_order())
-        return program._replace(warnings=self._warnings())
+        # A statement that was left out may have been the one that used a name.
+        return program if self.faults else program._replace(warnings=self._warnings())
 
     def _restricted(self, value: Typed, what: str, forbidden: int) -> Typed:
         for mask, noun, hint in _READS:
@@ -116,17 +113,17 @@ class Checker:
         return value
 
     def _typed(
-        self, node: Node, type: Type, what: str, forbidden: int, scope: Scope | None = None
+        self, node: AstNode, type: Type, what: str, forbidden: int, scope: Scope | None = None
     ) -> Typed:
         return self._restricted(self.resolver.typed(node, scope or {}, type, what), what, forbidden)
 
     def _definitions(self, given: Mapping[str, Any]) -> None:
         resolver = self.resolver
         overrides.check_names(resolver, given)
-        for node in in_order_of_need(resolver):
+        for node in in_dependency_order(resolver):
             name, written, *parameters = node.args
             if node.kind == "let":  # its names are checked even if nothing uses it
-                resolver.write_out(node, [BROKEN] * len(parameters), None)
+                resolver.inline(node, [ERROR] * len(parameters), None)
                 continue
             value = self._restricted(resolver.check(written, {}), "a param", _CONSTANT)
             if value.type.kind == "action":
@@ -145,14 +142,16 @@ class Checker:
             return own
         return overrides.discount(self.resolver, own, given, span)
 
-    def _domain(self, slot: Slot, scope: Scope, forbidden: int) -> Domain:
-        if slot.domain.kind != "range":
-            return Domain(slot.domain.span, symbols=slot.family.ids if slot.family else None)
-        what = f"the range of {shown(slot.name)}"
-        low, high = (self._typed(end, NUMBER, what, forbidden, scope) for end in slot.domain.args)
-        return Domain(slot.domain.span, (low, high))
+    def _domain(self, binding: Binding, scope: Scope, forbidden: int) -> Domain:
+        if binding.domain.kind != "range":
+            return Domain(binding.domain.span, symbols=binding.enum.ids if binding.enum else None)
+        what = f"the range of {shown(binding.name)}"
+        low, high = (
+            self._typed(end, NUMBER, what, forbidden, scope) for end in binding.domain.args
+        )
+        return Domain(binding.domain.span, (low, high))
 
-    def _conditions(self, node: Node, written: list[Node]) -> tuple[Expr, ...]:
+    def _conditions(self, node: AstNode, written: list[AstNode]) -> tuple[Expr, ...]:
         """The names of states are joined into one test, since there may be thousands."""
         resolver, table = self.resolver, self.names.table
         what = f"what follows `{node.kind}`"
@@ -170,7 +169,7 @@ class Checker:
             conditions.insert(0, Expr("in_set", BOOL, node.span, (state, *named)))
         return tuple(conditions)
 
-    def _terminal(self, node: Node) -> Terminal:
+    def _terminal(self, node: AstNode) -> Terminal:
         written, *conditions = node.args
         value = written and self._typed(written, NUMBER, "a `value`", _OF_STATE)
         return Terminal(self._conditions(node, conditions), value, node.span)
@@ -180,19 +179,21 @@ class Checker:
         conditions = tuple(each for node in lines for each in self._conditions(node, node.args))
         if not self.by_kind["start_block"]:
             return conditions
-        node, body = self.by_kind["start_block"][0], Body(self.resolver)
+        node, body = self.by_kind["start_block"][0], BlockChecker(self.resolver)
         self.resolver.in_start = True
         faults_before = len(self.faults)
         statements = self._body(body, node.args[0])
         self.resolver.in_start = False
-        unset = [shown(s.name) for s in self.names.slots if s.position not in body.path.set]
+        unset = [shown(s.name) for s in self.names.bindings if s.position not in body.path.set]
         if unset and self.names.complete and len(self.faults) == faults_before:
             hint = "a `start` block gives every variable a value, as in `x = 0` or `x ~ ...`"
             message = f"this block does not always set {listing(unset)}"
             self.faults.add("incomplete-start", message, node.span, hint)
         return StartBlock(statements, node.span)
 
-    def _body(self, body: Body, block: Node, scope: Scope | None = None) -> tuple[Statement, ...]:
+    def _body(
+        self, body: BlockChecker, block: AstNode, scope: Scope | None = None
+    ) -> tuple[Statement, ...]:
         self.resolver.block = block
         statements = body.block(block, scope or {})
         self.resolver.block = None
@@ -201,22 +202,24 @@ class Checker:
         body.draws = []
         return statements
 
-    def _action(self, node: Node, signature: Signature, always: Body) -> Action:
+    def _action(self, node: AstNode, signature: Signature, always: BlockChecker) -> Action:
         name, written_guard, block = node.args[:3]
-        body, arguments = Body(self.resolver), []
+        body, arguments = BlockChecker(self.resolver), []
         scope: Scope = {}
-        for slot in signature.arguments:
-            domain = self._domain(slot, scope, _OF_CHOICE)
+        for binding in signature.arguments:
+            domain = self._domain(binding, scope, _OF_CHOICE)
             value = (
-                Typed("local", slot.type, slot.span, origin=slot.origin) if slot.type else BROKEN
+                Typed("local", binding.type, binding.span, origin=binding.origin)
+                if binding.type
+                else ERROR
             )
-            arguments.append((body.declare(slot.name, slot.span, value, scope), domain))
+            arguments.append((body.declare(binding.name, binding.span, value, scope), domain))
         guard = written_guard and self._typed(
             written_guard, BOOL, "what follows `when`", _OF_CHOICE, scope
         )
         checked: tuple[Statement, ...] | Rows
         if any(statement.kind in ROW_KINDS for statement in block.args):
-            table = Table(self.resolver, self.positions)
+            table = RowChecker(self.resolver, self.positions)
             checked = table.rows(block, scope)
             self.payments |= table.payments
             body.path.set.update({0: block.args[0].span} if self.names.table else {})

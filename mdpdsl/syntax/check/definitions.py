@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS
 from mdpdsl.syntax.check.resolver import Resolver
 from mdpdsl.syntax.faults import shown
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 
 _LOOPS = ("list_loop", "table_loop")
 
 
-def in_order_of_need(resolver: Resolver) -> Iterator[Node]:
+def in_dependency_order(resolver: Resolver) -> Iterator[AstNode]:
     """Every definition, after those that it reads. Cycles are reported and left out."""
     definitions = resolver.names.definitions
     finished: set[str] = set()
@@ -42,7 +42,7 @@ def _report_cycle(resolver: Resolver, path: list[str], first: str) -> None:
     resolver.faulty.update(cycle)
 
 
-def _needs(definition: Node, definitions: dict[str, Node]) -> Iterator[str]:
+def _needs(definition: AstNode, definitions: dict[str, AstNode]) -> Iterator[str]:
     """The other definitions that it names, where no parameter or loop hides them."""
     pending = [(definition.args[1], frozenset(each.value for each in definition.args[2:]))]
     found: dict[str, None] = {}

@@ -7,22 +7,24 @@ from mdpdsl.syntax.builtins import DISTRIBUTIONS, PARAMETER_TYPES, RANGE
 from mdpdsl.syntax.check.expressions import Scope
 from mdpdsl.syntax.check.hints import usage
 from mdpdsl.syntax.check.resolver import Resolver
-from mdpdsl.syntax.check.typed import BROKEN, Typed
+from mdpdsl.syntax.check.typed import ERROR, Typed
 from mdpdsl.syntax.faults import nearest, shown
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import DIRECTIONS, NUMBER, Distribution, Type
 
-Checker = Callable[[Node, Scope], Typed]
+type ValueCheck = Callable[[AstNode, Scope], Typed]
 
 
-class Draw(NamedTuple):
+class TypedDraw(NamedTuple):
     """`value` stands for what is drawn: it has its type and origin, and all that the draw reads."""
 
     distribution: Distribution
     value: Typed
 
 
-def check_draw(resolver: Resolver, node: Node, scope: Scope, check_value: Checker) -> Draw:
+def check_draw(
+    resolver: Resolver, node: AstNode, scope: Scope, check_value: ValueCheck
+) -> TypedDraw:
     """`check_value` checks each value of a table."""
     node = _as_table(resolver, node, scope) or node
     if node.kind in ("table", "table_loop"):
@@ -42,14 +44,14 @@ def check_draw(resolver: Resolver, node: Node, scope: Scope, check_value: Checke
         hint = nearest(node.value, DISTRIBUTIONS) or hint
         if node.value in DISTRIBUTIONS:
             hint = usage(node.value, DISTRIBUTIONS[node.value][0], [])
-    return _broken(resolver.fail("not-a-distribution", message, node.span, hint))
+    return _error(resolver.fail("not-a-distribution", message, node.span, hint))
 
 
-def _broken(value: Typed = BROKEN) -> Draw:
-    return Draw(Distribution("table", (), value.span), value)
+def _error(value: Typed = ERROR) -> TypedDraw:
+    return TypedDraw(Distribution("table", (), value.span), value)
 
 
-def _as_table(resolver: Resolver, node: Node, scope: Scope) -> Node | None:
+def _as_table(resolver: Resolver, node: AstNode, scope: Scope) -> AstNode | None:
     """`uniform({a, b})` and `uniform(direction)` are short for tables."""
     if node.kind != "call" or node.value != "uniform" or len(node.args) != 1:
         return None
@@ -59,14 +61,14 @@ def _as_table(resolver: Resolver, node: Node, scope: Scope) -> Node | None:
     if among.kind == "set":
         values = among.args
     elif among.value == "direction" and "direction" not in {*scope, *resolver.names.variables}:
-        values = [Node("string", among.span, (), each) for each in DIRECTIONS]
+        values = [AstNode("string", among.span, (), each) for each in DIRECTIONS]
     else:
         return None
-    chance = Node("const", among.span, (), 1 / len(values))
-    return Node("table", node.span, [part for value in values for part in (value, chance)])
+    chance = AstNode("const", among.span, (), 1 / len(values))
+    return AstNode("table", node.span, [part for value in values for part in (value, chance)])
 
 
-def _table(resolver: Resolver, node: Node, scope: Scope, check_value: Checker) -> Draw:
+def _table(resolver: Resolver, node: AstNode, scope: Scope, check_value: ValueCheck) -> TypedDraw:
     entries, local, ends = node.args, None, []
     if node.kind == "table_loop":
         entries, ends = node.args[:2], resolver.ends(node.args[3], scope)
@@ -75,21 +77,21 @@ def _table(resolver: Resolver, node: Node, scope: Scope, check_value: Checker) -
     chances = [resolver.typed(each, scope, NUMBER, "a probability") for each in entries[1::2]]
     type = resolver.unify(values, entries[::2], "each value of a distribution")
     if not type:
-        return _broken()
+        return _error()
     if type.depth:
         hint = "draw an index, and look the list up with it"
-        return _broken(resolver.mismatch(values[0], "one value", entries[0], "a draw", hint))
+        return _error(resolver.mismatch(values[0], "one value", entries[0], "a draw", hint))
     args = [part for entry in zip(values, chances, strict=True) for part in entry] + ends
     drawn = resolver.make("draw", type, node.span, args, origin=resolver.origin_of(type, values))
-    return Draw(
+    return TypedDraw(
         Distribution("table_for" if local else "table", drawn.args, node.span, local), drawn
     )
 
 
-def _named(resolver: Resolver, node: Node, scope: Scope) -> Draw:
+def _named(resolver: Resolver, node: AstNode, scope: Scope) -> TypedDraw:
     parameters, type = DISTRIBUTIONS[node.value]
     if not resolver.takes(node, parameters):
-        return _broken()
+        return _error()
     args: list[Typed] = []
     for parameter, written in zip(parameters, node.args, strict=True):
         what = f"`{parameter}` of `{node.value}`"
@@ -103,4 +105,4 @@ def _named(resolver: Resolver, node: Node, scope: Scope) -> Draw:
             hint = usage(node.value, parameters, [])
             args.append(resolver.fail("wrong-type", message, written.span, hint))
     drawn = resolver.make("draw", type, node.span, args)
-    return Draw(Distribution(node.value, drawn.args, node.span), drawn)
+    return TypedDraw(Distribution(node.value, drawn.args, node.span), drawn)

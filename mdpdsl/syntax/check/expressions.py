@@ -1,12 +1,10 @@
 """The types of expressions. `resolver.Resolver` adds what names and calls mean."""
 
-from abc import ABC, abstractmethod
-
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.check.names import Names
-from mdpdsl.syntax.check.operands import Operands
-from mdpdsl.syntax.check.typed import BROKEN, Typed
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.check.names import NameTable
+from mdpdsl.syntax.check.operands import ExpressionBuilder
+from mdpdsl.syntax.check.typed import ERROR, Typed
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Local, Type
 
 Scope = dict[str, Typed]  # the local names
@@ -15,13 +13,15 @@ _ELEMENT = "compare the elements one by one"
 _LIST = "a list is declared as in `param prices = [4, 5, 7]`"
 
 
-class Expressions(Operands, ABC):
-    def __init__(self, names: Names, limits: Limits) -> None:
+class ExpressionChecker(ExpressionBuilder):
+    """`check` calls the method `_KIND` for each kind of node."""
+
+    def __init__(self, names: NameTable, limits: Limits) -> None:
         super().__init__(names, limits)
         self.nesting = 0
         self.visits = 0
 
-    def check(self, node: Node, scope: Scope) -> Typed:
+    def check(self, node: AstNode, scope: Scope) -> Typed:
         self.nesting += 1
         self.visits += 1
         if self.nesting > self.limits.nesting:
@@ -30,79 +30,70 @@ class Expressions(Operands, ABC):
         self.nesting -= 1
         return checked
 
-    def typed(self, node: Node, scope: Scope, wanted: Type, what: str) -> Typed:
+    def typed(self, node: AstNode, scope: Scope, wanted: Type, what: str) -> Typed:
         return self.expect(self.check(node, scope), wanted, node, what)
 
-    def ends(self, node: Node, scope: Scope) -> list[Typed]:
+    def ends(self, node: AstNode, scope: Scope) -> list[Typed]:
         """Of a range."""
         return [self.typed(end, scope, NUMBER, "the end of a range") for end in node.args]
 
-    def loop(self, name: Node, scope: Scope) -> tuple[Local, Scope]:
+    def loop(self, name: AstNode, scope: Scope) -> tuple[Local, Scope]:
         local = Local(name.value, NUMBER, name.span)
         return local, {**scope, name.value: Typed("local", NUMBER, name.span, local)}
 
-    @abstractmethod
-    def _name(self, node: Node, scope: Scope) -> Typed: ...
-
-    @abstractmethod
-    def _next(self, node: Node, scope: Scope) -> Typed: ...
-
-    @abstractmethod
-    def _call(self, node: Node, scope: Scope) -> Typed: ...
-
-    def _const(self, node: Node, scope: Scope) -> Typed:
+    def _const(self, node: AstNode, scope: Scope) -> Typed:
         type = BOOL if isinstance(node.value, bool) else NUMBER
         if isinstance(node.value, tuple):
             type = Type("number", 1)
         return Typed("const", type, node.span, node.value)
 
-    def _string(self, node: Node, scope: Scope) -> Typed:
+    def _string(self, node: AstNode, scope: Scope) -> Typed:
         return self.symbol(node.value, node.span)
 
-    def _range(self, node: Node, scope: Scope) -> Typed:
+    def _range(self, node: AstNode, scope: Scope) -> Typed:
         hint = "write a list: `[1, 2, 3]`, or `[i for i in 1..3]`"
         return self.fail("wrong-type", f"a {node.kind} is not a value", node.span, hint)
 
     _set = _range
 
-    def _table(self, node: Node, scope: Scope) -> Typed:
+    def _table(self, node: AstNode, scope: Scope) -> Typed:
         message = "a distribution is not a value"
         return self.fail("missing-draw", message, node.span, "draw from it: `name ~ ...`")
 
-    def _operands(self, node: Node, scope: Scope, wanted: Type, operator: str) -> list[Typed]:
+    def _operands(self, node: AstNode, scope: Scope, wanted: Type, operator: str) -> list[Typed]:
         what = f"an operand of `{operator}`"
         return [self.typed(arg, scope, wanted, what) for arg in node.args]
 
-    def _or(self, node: Node, scope: Scope) -> Typed:
+    def _or(self, node: AstNode, scope: Scope) -> Typed:
         return self.make(node.kind, BOOL, node.span, self._operands(node, scope, BOOL, node.kind))
 
     _and = _not = _or
 
-    def _sum(self, node: Node, scope: Scope) -> Typed:
+    def _sum(self, node: AstNode, scope: Scope) -> Typed:
         terms = self._operands(node, scope, NUMBER, node.value[0])
         return self.make("sum", NUMBER, node.span, terms, "+" + "".join(node.value))
 
-    def _product(self, node: Node, scope: Scope) -> Typed:
+    def _product(self, node: AstNode, scope: Scope) -> Typed:
         factors = self._operands(node, scope, NUMBER, node.value[0])
         return self.make("product", NUMBER, node.span, factors, tuple(node.value))
 
-    def _neg(self, node: Node, scope: Scope) -> Typed:
+    def _neg(self, node: AstNode, scope: Scope) -> Typed:
         return self.make("neg", NUMBER, node.span, self._operands(node, scope, NUMBER, "-"))
 
-    def _plus(self, node: Node, scope: Scope) -> Typed:
+    def _plus(self, node: AstNode, scope: Scope) -> Typed:
         return self._operands(node, scope, NUMBER, "+")[0]
 
-    def _pow(self, node: Node, scope: Scope) -> Typed:
+    def _pow(self, node: AstNode, scope: Scope) -> Typed:
         return self.make("pow", NUMBER, node.span, self._operands(node, scope, NUMBER, "**"))
 
-    def _compare(self, node: Node, scope: Scope) -> Typed:
+    def _compare(self, node: AstNode, scope: Scope) -> Typed:
         if node.value in ("==", "!="):
             sides = self._comparable(node.args, scope)
         else:
             sides = self._operands(node, scope, NUMBER, node.value)
         return self.make("compare", BOOL, node.span, sides, node.value)
 
-    def _comparable(self, nodes: list[Node], scope: Scope) -> list[Typed]:
+    def _comparable(self, nodes: list[AstNode], scope: Scope) -> list[Typed]:
         """The first, and each that it is compared with."""
         sides = [self.check(each, scope) for each in nodes]
         common = self.unify(sides, nodes, "each side of a comparison")
@@ -112,9 +103,9 @@ class Expressions(Operands, ABC):
         if common == SYMBOL:
             for other in sides[1:]:
                 self.check_may_equal(sides[0], other)
-        return sides if common else [BROKEN]
+        return sides if common else [ERROR]
 
-    def _in(self, node: Node, scope: Scope) -> Typed:
+    def _in(self, node: AstNode, scope: Scope) -> Typed:
         element, group = node.args
         if group.kind == "range":
             value = self.typed(element, scope, NUMBER, "what is looked for in a range")
@@ -129,45 +120,45 @@ class Expressions(Operands, ABC):
             return self.fail("wrong-type", "`in` needs a set or a range", group.span, hint)
         return test if node.value == "in" else self.make("not", BOOL, node.span, [test])
 
-    def _if(self, node: Node, scope: Scope) -> Typed:
+    def _if(self, node: AstNode, scope: Scope) -> Typed:
         results = [*node.args[1::2], node.args[-1]]
         return self.choice(node, scope, [self.check(each, scope) for each in results])
 
-    def choice(self, node: Node, scope: Scope, values: list[Typed]) -> Typed:
+    def choice(self, node: AstNode, scope: Scope, values: list[Typed]) -> Typed:
         """An `if` whose results have been checked."""
         tests = [self.typed(each, scope, BOOL, "what follows `if`") for each in node.args[:-1:2]]
         common = self.unify(values, [*node.args[1::2], node.args[-1]], "each result of an `if`")
         if not common:
-            return BROKEN
+            return ERROR
         args = [part for pair in zip(tests, values, strict=False) for part in pair] + values[-1:]
         return self.make("if", common, node.span, args, origin=self.origin_of(common, values))
 
-    def _list(self, node: Node, scope: Scope) -> Typed:
+    def _list(self, node: AstNode, scope: Scope) -> Typed:
         self.limits.check("list_size", len(node.args), node.span)
         elements = [self.check(each, scope) for each in node.args]
         common = self.unify(elements, node.args, "each element of a list") if elements else NUMBER
         if not common:
-            return BROKEN
+            return ERROR
         type, origin = self._list_of(common, node), self.origin_of(common, elements)
         if all(each.op == "const" for each in elements):
             values = tuple(each.value for each in elements)
             return Typed("const", type, node.span, values, origin=origin)
         return self.make("list", type, node.span, elements, origin=origin)
 
-    def _list_loop(self, node: Node, scope: Scope) -> Typed:
+    def _list_loop(self, node: AstNode, scope: Scope) -> Typed:
         local, inner = self.loop(node.args[1], scope)
         element = self.check(node.args[0], inner)
         args = [element, *self.ends(node.args[2], scope)]
         type = self._list_of(element.type, node)
         return self.make("for", type, node.span, args, local, element.origin)
 
-    def _list_of(self, element: Type, node: Node) -> Type:
+    def _list_of(self, element: Type, node: AstNode) -> Type:
         self.limits.check("nesting", element.depth + 1, node.span)
         return Type(element.kind, element.depth + 1)
 
-    def _index(self, node: Node, scope: Scope) -> Typed:
+    def _index(self, node: AstNode, scope: Scope) -> Typed:
         items, position = (self.check(each, scope) for each in node.args)
-        if items is not BROKEN and not items.type.depth:
+        if items is not ERROR and not items.type.depth:
             return self.mismatch(items, "a list", node.args[0], "what stands before `[`", _LIST)
         if position.type == SYMBOL:
             position = self._position(position, node.args[1])
@@ -175,9 +166,9 @@ class Expressions(Operands, ABC):
         type = Type(items.type.kind, items.type.depth - 1)
         return self.make("index", type, node.span, [items, position], origin=items.origin)
 
-    def _position(self, symbol: Typed, node: Node) -> Typed:
-        if family := self.symbols.index_order(symbol.origin):
-            return self.make("position", NUMBER, node.span, [symbol], family.ids)
+    def _position(self, symbol: Typed, node: AstNode) -> Typed:
+        if enum := self.symbols.index_order(symbol.origin):
+            return self.make("position", NUMBER, node.span, [symbol], enum.ids)
         message = "this symbol has no single position in a domain, so it cannot index a list"
         hint = "index with a state variable or an argument, or choose with `if`"
         return self.fail("ambiguous-index", message, node.span, hint)

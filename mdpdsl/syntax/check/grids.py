@@ -6,13 +6,13 @@ from unicodedata import normalize
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.mdp import Grid
 from mdpdsl.syntax.faults import Faults, counted
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 
 # Marks that take no room, such as the one that asks for an emoji's coloured form.
 _UNSEEN = dict.fromkeys([0xFE0E, 0xFE0F, 0xFEFF, 0x200B])
 
 
-def read_grid(node: Node, faults: Faults) -> Grid:
+def read_grid(node: AstNode, faults: Faults) -> Grid:
     """Has at least one cell, even if the picture is faulty."""
     lines = node.value.split("\n")
     rows = {

@@ -1,10 +1,11 @@
 """Hints for a name that other languages have, and for a call with the wrong arguments."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from mdpdsl.syntax.builtins import RANGE
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 
 _KNOWN_ELSEWHERE = {
     "ln": "write `log`",
@@ -32,7 +33,7 @@ def foreign_name_hint(name: str) -> str | None:
     return _KNOWN_ELSEWHERE.get(name)
 
 
-def usage(name: str, parameters: tuple[str, ...] | list[str], given: list[Node]) -> str:
+def usage(name: str, parameters: Sequence[str], given: list[AstNode]) -> str:
     """A hint for a call with the wrong number of arguments."""
     may_be_real = tuple(parameters) != (RANGE,)  # `uniform(1,6)` means `1..6`, never 1.6
     for whole, part in pairwise(given if may_be_real else ()):

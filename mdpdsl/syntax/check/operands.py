@@ -5,12 +5,12 @@ from typing import Any
 
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.check.names import Names, Slot
-from mdpdsl.syntax.check.symbols import NO_ORIGIN, Origin, merged
-from mdpdsl.syntax.check.typed import BROKEN, READS_STATE, Typed, described, fits, next_bit
+from mdpdsl.syntax.check.names import Binding, NameTable
+from mdpdsl.syntax.check.symbols import NO_ORIGIN, SymbolOrigin, merged
+from mdpdsl.syntax.check.typed import ERROR, READS_STATE, Typed, described, fits, next_bit
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.parse.literals import spell
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Type
 
 _TYPE_HINTS = {
@@ -27,20 +27,20 @@ _HINTS_BY_KIND = {
 _SMALLER = "compute a shared part once, with a `let` inside the action"
 
 
-class Operands:
-    def __init__(self, names: Names, limits: Limits) -> None:
+class ExpressionBuilder:
+    def __init__(self, names: NameTable, limits: Limits) -> None:
         self.names = names
         self.symbols = names.symbols
         self.limits = limits
         self.in_start = False  # in a `start` block, a variable is the value that it was given
-        self.calls: list[Node] = []  # the calls of formulas that are being written out
+        self.calls: list[AstNode] = []  # the calls of formulas that are being inlined
 
     def fail(self, code: str, message: str, span: Span, hint: str | None = None) -> Typed:
         if self.calls:
             message += f", in the call of {shown(self.calls[0].value)}"
             message += f" on line {self.calls[0].span.line}"
         self.names.faults.add(code, message, span, hint)
-        return BROKEN
+        return ERROR
 
     def make(
         self,
@@ -49,12 +49,12 @@ class Operands:
         span: Span,
         args: Sequence[Typed],
         value: Any = None,
-        origin: Origin = NO_ORIGIN,
+        origin: SymbolOrigin = NO_ORIGIN,
     ) -> Typed:
         reads, size, height = 0, len(args), 0
         for arg in args:
-            if arg is BROKEN:
-                return BROKEN
+            if arg is ERROR:
+                return ERROR
             reads |= arg.reads
             size += arg.size
             height = max(height, arg.height)
@@ -71,28 +71,30 @@ class Operands:
 
     def symbol(self, text: str, span: Span) -> Typed:
         symbol = self.symbols.intern(text)
-        return Typed("const", SYMBOL, span, symbol, origin=Origin(literals=frozenset([symbol])))
+        return Typed(
+            "const", SYMBOL, span, symbol, origin=SymbolOrigin(literals=frozenset([symbol]))
+        )
 
-    def variable(self, slot: Slot, span: Span, is_next: bool = False) -> Typed:
-        if slot.type is None:
-            return BROKEN
+    def variable(self, binding: Binding, span: Span, is_next: bool = False) -> Typed:
+        if binding.type is None:
+            return ERROR
         op, reads = "state", READS_STATE
         if is_next or self.in_start:
-            op, reads = "next", next_bit(slot.position)
-        return Typed(op, slot.type, span, slot.position, reads, slot.origin)
+            op, reads = "next", next_bit(binding.position)
+        return Typed(op, binding.type, span, binding.position, reads, binding.origin)
 
     def as_condition(self, value: Typed, span: Span) -> Typed:
         """With `states`, the name of a state is also the condition of being in it."""
         table, origin = self.names.table, value.origin
-        if value.type != SYMBOL or not table or not table.family or origin.families:
+        if value.type != SYMBOL or not table or not table.enum or origin.enums:
             return value
-        if not origin.literals <= table.family.position.keys():
+        if not origin.literals <= table.enum.position.keys():
             return value
         return self.make("compare", BOOL, span, [self.variable(table, span), value], "==")
 
-    def expect(self, value: Typed, wanted: Type, node: Node, what: str) -> Typed:
+    def expect(self, value: Typed, wanted: Type, node: AstNode, what: str) -> Typed:
         """`what` is the subject of the message: "a reward" must be a number."""
-        if value.type == wanted or value is BROKEN:
+        if value.type == wanted or value is ERROR:
             return value
         if wanted in (BOOL, NUMBER):
             value = self.as_condition(value, node.span)
@@ -103,16 +105,16 @@ class Operands:
             hint = "take one element, as in `prices[0]`"
         return self.mismatch(value, described(wanted), node, what, hint)
 
-    def mismatch(self, value: Typed, wanted: str, node: Node, what: str, hint: str) -> Typed:
+    def mismatch(self, value: Typed, wanted: str, node: AstNode, what: str, hint: str) -> Typed:
         if value.type.kind == "action" and not wanted.endswith("action"):
             hint = "only a policy names actions"
         subject = shown(node.value) if node.kind == "name" else "this"
         message = f"{what} must be {wanted}, but {subject} is {described(value.type)}"
         return self.fail("wrong-type", message, node.span, hint)
 
-    def unify(self, values: list[Typed], nodes: Sequence[Node], what: str) -> Type | None:
+    def unify(self, values: list[Typed], nodes: Sequence[AstNode], what: str) -> Type | None:
         """The type that all of `values` have, or None. It may replace some of them."""
-        if BROKEN in values:
+        if ERROR in values:
             return None
         if any(value.type in (BOOL, NUMBER) for value in values):
             values[:] = [self.as_condition(v, n.span) for v, n in zip(values, nodes, strict=True)]
@@ -127,7 +129,7 @@ class Operands:
                 return None
         return common
 
-    def origin_of(self, type: Type, values: Sequence[Typed]) -> Origin:
+    def origin_of(self, type: Type, values: Sequence[Typed]) -> SymbolOrigin:
         return merged(value.origin for value in values) if type.kind == "symbol" else NO_ORIGIN
 
     def check_may_equal(self, left: Typed, right: Typed) -> None:
@@ -151,8 +153,8 @@ class Operands:
             self.fail("impossible-symbol", message, right.span, "compare each with a symbol")
 
 
-def _are_apart(left: Origin, right: Origin) -> bool:
-    if left.literals or right.literals or not left.families or not right.families:
+def _are_apart(left: SymbolOrigin, right: SymbolOrigin) -> bool:
+    if left.literals or right.literals or not left.enums or not right.enums:
         return False
-    pairs = ((one, other) for one in left.families for other in right.families)
+    pairs = ((one, other) for one in left.enums for other in right.enums)
     return all(one.position.keys().isdisjoint(other.position.keys()) for one, other in pairs)

@@ -8,11 +8,11 @@ from typing import Any
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.doors import option
 from mdpdsl.syntax.check.resolver import Resolver
-from mdpdsl.syntax.check.symbols import Origin
-from mdpdsl.syntax.check.typed import BROKEN, Typed, described
+from mdpdsl.syntax.check.symbols import SymbolOrigin
+from mdpdsl.syntax.check.typed import ERROR, Typed, described
 from mdpdsl.syntax.faults import listing, nearest, shown
-from mdpdsl.syntax.parse.lexer import LARGEST_INTEGER
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tokens import LARGEST_INTEGER
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import NUMBER, Expr
 
 
@@ -36,10 +36,10 @@ def check_names(resolver: Resolver, overrides: Mapping[str, Any]) -> None:
         resolver.names.faults.add("unknown-param", message, None, hint, about=name)
 
 
-def overridden(resolver: Resolver, name: Node, default: Typed, given: Any) -> Typed:
+def overridden(resolver: Resolver, name: AstNode, default: Typed, given: Any) -> Typed:
     """`given` as a constant, which must have the type of the param's own value."""
-    if default is BROKEN:
-        return BROKEN
+    if default is ERROR:
+        return ERROR
     conversion = _Conversion(resolver, default)
     try:
         value = conversion.convert(given, default.type.depth)
@@ -52,7 +52,7 @@ def overridden(resolver: Resolver, name: Node, default: Typed, given: Any) -> Ty
         return resolver.fail(
             "bad-param", message, name.span, "a param keeps the type of its default"
         )
-    origin = Origin(literals=frozenset(conversion.symbols))
+    origin = SymbolOrigin(literals=frozenset(conversion.symbols))
     return Typed("const", default.type, default.span, value, origin=origin)
 
 
@@ -102,17 +102,17 @@ class _Conversion:
         raise _Unfit(value)
 
 
-def check_symbols(resolver: Resolver, name: Node, default: Typed, model: list[Node]) -> None:
+def check_symbols(resolver: Resolver, name: AstNode, default: Typed, model: list[AstNode]) -> None:
     """A param that held a domain's symbols may not take one that the model never names."""
     symbols, value = resolver.symbols, resolver.params[name.value]
-    families = symbols.holding(default.origin.literals) if default.origin.literals else []
-    if not families:
+    enums = symbols.holding(default.origin.literals) if default.origin.literals else []
+    if not enums:
         return
     quoted = {node.value for each in model for node in each.walk() if node.kind == "string"}
     for text in (symbols.texts[each] for each in sorted(value.origin.literals)):
         if text not in quoted and not resolver.names.is_symbol(text):
             message = f"{shown(name.value)} is given {shown(text)}, which the model does not know"
-            hint = symbols.advice(text, Origin(frozenset(families)))
+            hint = symbols.advice(text, SymbolOrigin(frozenset(enums)))
             resolver.fail("bad-param", message, name.span, hint)
 
 

@@ -8,7 +8,7 @@ from mdpdsl.syntax.check.resolver import Resolver
 from mdpdsl.syntax.check.typed import READS_NEXT
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.parse.amounts import CLAUSES, Amounts
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import NUMBER, Expr, Rows
 
 ROW_KINDS = ("row", "rows")
@@ -16,7 +16,7 @@ _CLAUSES = {"prob": "a probability", "reward": "a reward", "cost": "a cost"}
 _LARGEST_EXACT = 2**53
 
 
-class Table:
+class RowChecker:
     """Gathers the rows of one action into columns. `positions` is each state's place."""
 
     def __init__(self, resolver: Resolver, positions: dict[str, int]) -> None:
@@ -27,7 +27,7 @@ class Table:
         self.source, self.target, self.spans = array("q"), array("q"), array("q")
         self.amounts: Amounts[Expr] = Amounts()
 
-    def rows(self, block: Node, scope: Scope) -> Rows:
+    def rows(self, block: AstNode, scope: Scope) -> Rows:
         faults = self.names.faults
         for node in block.args:
             if node.kind not in ROW_KINDS:
@@ -61,7 +61,7 @@ class Table:
             names.faults.add("unknown-state", f"{shown(state)} is not a state", span, hint, state)
         return 0
 
-    def _add_row(self, node: Node, scope: Scope) -> None:
+    def _add_row(self, node: AstNode, scope: Scope) -> None:
         target, *sources = (self._position(each.value, each.span) for each in node.args)
         self._refuse_repeats([(each.value, each.span) for each in node.args[1:]])
         self._refuse_repeats([(each.kind, each.span) for each in node.value])
@@ -80,18 +80,18 @@ class Table:
                 message = f"this row has {shown(word)} twice"
                 self.names.faults.add("repeated-clause", message, span, "keep one of them")
 
-    def _amount(self, written: Node, scope: Scope, clause: str) -> float | Expr:
+    def _amount(self, written: AstNode, scope: Scope, clause: str) -> float | Expr:
         literal = _literal(written)
         return self._formula(written, scope, clause) if literal is None else literal
 
-    def _formula(self, written: Node, scope: Scope, clause: str) -> Expr:
+    def _formula(self, written: AstNode, scope: Scope, clause: str) -> Expr:
         value = self.resolver.typed(written, scope, NUMBER, _CLAUSES[clause])
         if value.reads & READS_NEXT:
             message, hint = "a row cannot read `state'`", "the row itself names the next state"
             self.resolver.fail("misplaced-read", message, value.reader(READS_NEXT).span, hint)
         return value
 
-    def _add_plain_rows(self, node: Node, scope: Scope) -> None:
+    def _add_plain_rows(self, node: AstNode, scope: Scope) -> None:
         rows = node.value
         for column, states in ((self.source, rows.source), (self.target, rows.target)):
             try:
@@ -99,7 +99,7 @@ class Table:
             except KeyError:
                 for entry, state in enumerate(states):
                     self._position(state, Span(*rows.spans[4 * entry : 4 * entry + 4]))
-        checked: dict[Node, Expr] = {}
+        checked: dict[AstNode, Expr] = {}
         for at, written in rows.amounts.formulas.items():
             if written not in checked:
                 checked[written] = self._formula(written, scope, CLAUSES[at % 3])
@@ -109,7 +109,7 @@ class Table:
         self.payments.update(rows.clauses)
 
 
-def _literal(node: Node) -> float | None:
+def _literal(node: AstNode) -> float | None:
     """The value of a number, or of a fraction such as `1/3`."""
     if node.kind == "const" and not isinstance(node.value, tuple):
         return float(node.value)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.check.distributions import check_draw
 from mdpdsl.syntax.check.expressions import Scope
-from mdpdsl.syntax.check.names import Slot
+from mdpdsl.syntax.check.names import Binding
 from mdpdsl.syntax.check.resolver import Resolver
-from mdpdsl.syntax.check.typed import BROKEN, READS_NEXT, READS_STEP, Typed, next_bit
+from mdpdsl.syntax.check.typed import ERROR, READS_NEXT, READS_STEP, Typed, next_bit
 from mdpdsl.syntax.faults import shown
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import (
     BOOL,
     NUMBER,
@@ -26,26 +26,26 @@ from mdpdsl.syntax.program import (
 _COMPARE = "draw a local name first, then compare it"
 
 
-class Path(NamedTuple):
-    """What has happened to the next values so far, by the variable's position."""
+class FlowState(NamedTuple):
+    """The state of definite assignment: what has happened to next values, by variable position."""
 
     set: dict[int, Span]  # on every way to this point
     read: dict[int, Span]  # on some way to this point, while it was not yet set
 
 
-class Body:
+class BlockChecker:
     """Checks one list of statements. A `start` block is checked while `resolver.in_start`."""
 
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
         self.names = resolver.names
         self.faults = resolver.names.faults
-        self.path = Path({}, {})
+        self.path = FlowState({}, {})
         self.may_set: dict[int, Span] = {}
         self.draws: list[Local] = []
         self.payments: set[str] = set()
 
-    def block(self, block: Node, scope: Scope) -> tuple[Statement, ...]:
+    def block(self, block: AstNode, scope: Scope) -> tuple[Statement, ...]:
         outer_names = len(scope)
         checked = [getattr(self, "_" + node.kind)(node, scope) for node in block.args]
         while len(scope) > outer_names:
@@ -56,12 +56,12 @@ class Body:
         """A new local, which has the type and origin of `value`."""
         names = self.names
         if first := scope[name].span if name in scope else names.spans.get(name):
-            hint = f"its next value is {shown(name + chr(39))}" if name in names.variables else None
-            if scope.get(name) is not BROKEN:
+            hint = f"its next value is {shown(name + "'")}" if name in names.variables else None
+            if scope.get(name) is not ERROR:
                 names.duplicate(name, span, first, hint)
         local = Local(name, value.type, span)
         use = Typed("local", value.type, span, local, origin=value.origin)
-        scope[name] = BROKEN if value is BROKEN else use
+        scope[name] = ERROR if value is ERROR else use
         return local
 
     def _note(self, value: Typed) -> Typed:
@@ -80,14 +80,14 @@ class Body:
         return value
 
     def _spelt(self, position: int) -> str:
-        return shown(self.names.slots[position].name + ("" if self.resolver.in_start else "'"))
+        return shown(self.names.bindings[position].name + ("" if self.resolver.in_start else "'"))
 
     def _set(self, position: int, span: Span) -> None:
         self.check_order(self.path, position, span, certain=True)
         self.path.set[position] = span
         self.may_set.setdefault(position, span)
 
-    def check_order(self, before: Path, position: int, span: Span, certain: bool) -> None:
+    def check_order(self, before: FlowState, position: int, span: Span, certain: bool) -> None:
         """Refuse to set, at `span`, a variable that the path before it has set or read."""
         if not self.names.complete:  # a statement that was left out may have changed the paths
             return
@@ -104,57 +104,59 @@ class Body:
             message = f"{spelt} is read before line {span.line} sets it"
             self.faults.add("read-before-set", message, read, hint)
 
-    def _let(self, node: Node, scope: Scope) -> Statement:
+    def _let(self, node: AstNode, scope: Scope) -> Statement:
         name, written, *parameters = node.args
         if parameters:
             message, hint = "a function cannot be local", "move it out of the braces"
             self.names.skipped.add(name.value)
             self.faults.add("misplaced-declaration", message, name.span, hint)
-            return Assign(0, BROKEN, node.span)
+            return Assign(0, ERROR, node.span)
         value = self._note(self.resolver.check(written, scope))
         self._refuse_action(value, written)
         return Assign(self.declare(name.value, name.span, value, scope), value, node.span)
 
-    def _refuse_action(self, value: Typed, node: Node) -> None:
+    def _refuse_action(self, value: Typed, node: AstNode) -> None:
         if value.type.kind == "action":
             hint = "only a policy names actions"
             self.resolver.mismatch(value, "a number, condition or symbol", node, "a local", hint)
 
-    def _draw(self, node: Node, scope: Scope) -> Statement | None:
+    def _draw(self, node: AstNode, scope: Scope) -> Statement | None:
         distribution, value = check_draw(self.resolver, node.args[1], scope, self.resolver.check)
         return self._store(node, scope, distribution, value)
 
-    def _assignment(self, node: Node, scope: Scope) -> Statement | None:
+    def _assignment(self, node: AstNode, scope: Scope) -> Statement | None:
         return self._store(node, scope, None, self.resolver.check(node.args[1], scope))
 
     def _store(
-        self, node: Node, scope: Scope, distribution: Distribution | None, value: Typed
+        self, node: AstNode, scope: Scope, distribution: Distribution | None, value: Typed
     ) -> Statement | None:
         target, written = node.args
-        resolver, slot = self.resolver, self.resolver.settable(target.value)
-        if slot and (target.kind == "next" or resolver.in_start):
-            what = f"the value of {self._spelt(slot.position)}"
-            stored = self._note(resolver.stored_in(slot, value, written, what))
-            if distribution and stored is not value and stored is not BROKEN:
+        resolver, binding = self.resolver, self.resolver.settable(target.value)
+        if binding and (target.kind == "next" or resolver.in_start):
+            what = f"the value of {self._spelt(binding.position)}"
+            stored = self._note(resolver.stored_in(binding, value, written, what))
+            if distribution and stored is not value and stored is not ERROR:
                 resolver.mismatch(value, "a number or a condition", written, what, _COMPARE)
-            self._set(slot.position, node.span)
-            return Assign(slot.position, distribution or stored, node.span)
+            self._set(binding.position, node.span)
+            return Assign(binding.position, distribution or stored, node.span)
         self._note(value)
         if target.kind == "next" or (resolver.in_start and not distribution):
             resolver.not_a_variable(target, scope)
-        elif distribution and not (slot and slot.name in self.names.variables):
+        elif distribution and not (binding and binding.name in self.names.variables):
             self._refuse_action(value, written)
             self.draws.append(self.declare(target.value, target.span, value, scope))
             return Assign(self.draws[-1], distribution, node.span)
         else:
-            self._missing_prime(target, slot, "~" if distribution else "=", scope)
+            self._missing_prime(target, binding, "~" if distribution else "=", scope)
         return None
 
-    def _missing_prime(self, target: Node, slot: Slot | None, sign: str, scope: Scope) -> None:
+    def _missing_prime(
+        self, target: AstNode, binding: Binding | None, sign: str, scope: Scope
+    ) -> None:
         name = target.value
-        if slot or name in self.names.skipped:
+        if binding or name in self.names.skipped:
             message = f"{shown(name)} is the current value, which cannot be set"
-            hint = f"set the next value: {shown(f'{name}{chr(39)} {sign} ...')}"
+            hint = f"set the next value: {shown(f"{name}' {sign} ...")}"
             self.faults.add("missing-prime", message, target.span, hint)
             return
         hint = f"a new local name needs `let`: {shown(f'let {name} = ...')}"
@@ -164,16 +166,16 @@ class Body:
             hint = "its last character only looks like a prime: type `'` in its place"
         elif name in scope or name in self.names.spans:
             hint = "a name keeps its value: give the new value a new name with `let`"
-        scope.setdefault(name, BROKEN)
+        scope.setdefault(name, ERROR)
         self.faults.add("bad-assignment", f"{shown(name)} cannot be set", target.span, hint)
 
-    def _refused_in_start(self, node: Node) -> bool:
+    def _refused_in_start(self, node: AstNode) -> bool:
         if self.resolver.in_start:
             message = f"`{node.kind}` has no meaning in a `start` block"
             self.faults.add("misplaced-statement", message, node.span, "move it into an action")
         return self.resolver.in_start
 
-    def _reward(self, node: Node, scope: Scope) -> Statement | None:
+    def _reward(self, node: AstNode, scope: Scope) -> Statement | None:
         amount = self._note(self.resolver.typed(node.args[0], scope, NUMBER, f"a {node.kind}"))
         self.payments.add(node.kind)
         sign = 1 if node.kind == "reward" else -1
@@ -181,7 +183,7 @@ class Body:
 
     _cost = _reward
 
-    def _move(self, node: Node, scope: Scope) -> Statement | None:
+    def _move(self, node: AstNode, scope: Scope) -> Statement | None:
         resolver, written = self.resolver, node.args[0]
         heading = resolver.typed(written, scope, SYMBOL, "what follows `move`")
         heading = self._note(resolver.direction(heading, written))
@@ -189,17 +191,17 @@ class Body:
             hint = "declare a `grid`, or set the variables yourself: `x' = x + 1`"
             self.faults.add("missing-grid", "`move` needs a grid", node.span, hint, about="move")
         elif not self._refused_in_start(node):
-            for slot in filter(None, map(self.names.variables.get, ("row", "col"))):
-                self._set(slot.position, node.span)
+            for binding in filter(None, map(self.names.variables.get, ("row", "col"))):
+                self._set(binding.position, node.span)
         return Move(heading, node.span)
 
-    def _if_statement(self, node: Node, scope: Scope) -> Statement:
+    def _if_statement(self, node: AstNode, scope: Scope) -> Statement:
         *pairs, otherwise = node.args
         before, branches, ends = self.path, [], []
         for test, block in zip(pairs[::2], pairs[1::2], strict=True):
             self.path = before
             condition = self._note(self.resolver.typed(test, scope, BOOL, "what follows `if`"))
-            self.path = Path(dict(before.set), dict(before.read))
+            self.path = FlowState(dict(before.set), dict(before.read))
             branches.append((condition, self.block(block, scope)))
             ends.append(self.path)
         self.path = before
@@ -208,10 +210,10 @@ class Body:
         for end in ends:
             certain = {position: span for position, span in certain.items() if position in end.set}
             read = end.read | read
-        self.path = Path(certain, read)
+        self.path = FlowState(certain, read)
         return If(tuple(branches), last, node.span)
 
-    def _row(self, node: Node, scope: Scope) -> None:
+    def _row(self, node: AstNode, scope: Scope) -> None:
         message = "a row cannot stand here"
         hint = "rows stand directly in an action; write `state' = ...` or `state' ~ ...` here"
         self.faults.add("misplaced-row", message, node.span, hint, about=str(id(self)))

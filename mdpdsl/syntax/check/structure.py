@@ -1,8 +1,7 @@
 """Which declarations a model must have, and which it may not have together."""
 
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.syntax.check.names import Names
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.check.names import NameTable
 
 TOP = Span(1, 1, 1, 2)
 
@@ -18,9 +17,9 @@ _CONFLICTS = (
 )
 
 
-def check_layout(names: Names, by_kind: dict[str, list[Node]], has_discount: bool) -> None:
+def check_structure(names: NameTable, has_discount: bool) -> None:
     """`has_discount` says whether the caller gives one."""
-    faults = names.faults
+    faults, by_kind = names.faults, names.by_kind
     for kind in (*_ONCE, "start_block"):
         for node in by_kind[kind][1:]:
             hint = f"the first is on line {by_kind[kind][0].span.line}"
@@ -37,14 +36,14 @@ def check_layout(names: Names, by_kind: dict[str, list[Node]], has_discount: boo
         hint = "leave out the discount, or replace `average` in the model"
         faults.add("conflicting-declarations", message, by_kind["average"][0].span, hint)
     if names.complete:
-        _check_missing(names, by_kind, has_discount)
+        _check_missing(names, has_discount)
 
 
 def _keyword(kind: str) -> str:
     return kind.removesuffix("_block")
 
 
-def _check_missing(names: Names, by_kind: dict[str, list[Node]], has_discount: bool) -> None:
+def _check_missing(names: NameTable, has_discount: bool) -> None:
     faults, kinds = names.faults, names.kinds
     if not kinds:
         hint = "a model needs an objective, states and actions: `mdpdsl examples` shows some"
@@ -63,6 +62,5 @@ def _check_missing(names: Names, by_kind: dict[str, list[Node]], has_discount: b
         faults.add("missing-action", "the model has no action", TOP, hint)
     if "reachable" in kinds and kinds.isdisjoint(("start", "start_block")):
         hint = "say where the process starts, as in `start stock == 0`"
-        faults.add(
-            "missing-start", "`reachable` needs a `start`", by_kind["reachable"][0].span, hint
-        )
+        span = names.by_kind["reachable"][0].span
+        faults.add("missing-start", "`reachable` needs a `start`", span, hint)

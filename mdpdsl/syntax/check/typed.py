@@ -3,7 +3,7 @@
 from typing import Any
 
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.syntax.check.symbols import NO_ORIGIN, Origin
+from mdpdsl.syntax.check.symbols import NO_ORIGIN, SymbolOrigin
 from mdpdsl.syntax.program import NUMBER, Expr, Type
 
 READS_STATE, READS_STEP = 1, 2
@@ -26,7 +26,7 @@ class Typed(Expr):
         span: Span,
         value: Any = None,
         reads: int = 0,
-        origin: Origin = NO_ORIGIN,
+        origin: SymbolOrigin = NO_ORIGIN,
     ) -> None:
         super().__init__(op, type, span, (), value)
         self.reads = reads
@@ -44,7 +44,7 @@ class Typed(Expr):
 
 
 # Stands for an expression whose fault has been reported. It fits anywhere, so nothing cascades.
-BROKEN = Typed("broken", NUMBER, Span(1, 1, 1, 1))
+ERROR = Typed("error", NUMBER, Span(1, 1, 1, 1))
 
 _NOUNS = {"bool": "condition", "number": "number", "symbol": "symbol", "action": "action"}
 

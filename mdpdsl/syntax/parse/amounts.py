@@ -6,7 +6,7 @@ from typing import Any
 
 CLAUSES = ("prob", "reward", "cost")
 _DEFAULTS = tuple(zip(CLAUSES, (1.0, 0.0, 0.0), strict=True))
-_NO_FORMULAS: Mapping[int, Any] = {}
+_NO_FORMULAS: Mapping[int, Any] = frozendict()
 
 
 class Amounts[Formula]:

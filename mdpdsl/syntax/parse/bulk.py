@@ -12,11 +12,9 @@ from unicodedata import is_normalized
 
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.faults import Faults
 from mdpdsl.syntax.parse.amounts import Amounts
-from mdpdsl.syntax.parse.lexer import RESERVED
-from mdpdsl.syntax.parse.parser import parse_expression
-from mdpdsl.syntax.parse.tree import Node
+from mdpdsl.syntax.parse.tokens import RESERVED
+from mdpdsl.syntax.parse.tree import AstNode, ExpressionParser
 
 # Short enough to be exact as an integer and finite as a real.
 _NUMBER = r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:[eE](?:-[0-9]{1,3}|\+?[0-9]{1,2}))?"
@@ -32,7 +30,7 @@ _TOKEN = re.compile(r"[\w.]+|\S")
 _ELEMENT = re.compile(_NUMBER)
 
 # The terminal, its node, where it ends, and how many tokens the parser had to read for it.
-Found = tuple[str, Node, int, int] | None
+type BulkMatch = tuple[str, AstNode, int, int] | None
 
 
 class PlainRows(NamedTuple):
@@ -43,17 +41,18 @@ class PlainRows(NamedTuple):
 
     source: list[str]
     target: list[str]
-    amounts: Amounts[Node]
+    amounts: Amounts[AstNode]
     spans: array[int]
     clauses: dict[str, None]  # those that some row has
 
 
 class _RowReader:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, parse_expression: ExpressionParser) -> None:
         self.rows = PlainRows([], [], Amounts(), array("q"), {})
         self.tokens = 0
         self._limits = limits
-        self._parsed: dict[str, Node | None] = {}
+        self._parse_expression = parse_expression
+        self._parsed: dict[str, AstNode | None] = {}
 
     def add(self, row: re.Match[str], line: int, line_start: int) -> bool:
         """Whether the row is simple enough."""
@@ -75,9 +74,9 @@ class _RowReader:
             rows.spans.extend(span)
         return True
 
-    def _amounts(self, clauses: str, line: int, column: int) -> dict[str, float | Node] | None:
+    def _amounts(self, clauses: str, line: int, column: int) -> dict[str, float | AstNode] | None:
         before, *pieces = _CLAUSE.split(clauses)
-        amounts: dict[str, float | Node] = {}
+        amounts: dict[str, float | AstNode] = {}
         for at in range(0, len(pieces), 4):
             gap, clause, next_gap, text = pieces[at : at + 4]
             column += len(gap) + len(clause) + len(next_gap)
@@ -88,21 +87,23 @@ class _RowReader:
             column += len(text)
         return None if before else amounts
 
-    def _amount(self, text: str, line: int, column: int) -> float | Node | None:
+    def _amount(self, text: str, line: int, column: int) -> float | AstNode | None:
         if plain := _AMOUNT.fullmatch(text):
             return float(text) if plain[1] else int(plain[2]) / int(plain[3])
         if text not in self._parsed:
             self.tokens += len(_TOKEN.findall(text))
             self._limits.check("tokens", self.tokens, Span(line, column, line, column + len(text)))
-            self._parsed[text] = parse_expression(text, self._limits, Faults(), line, column)
+            self._parsed[text] = self._parse_expression(text, line, column)
         return self._parsed[text]
 
 
-def read_rows(text: str, start: int, first: Span, limits: Limits) -> Found:
+def read_rows(
+    text: str, start: int, first: Span, limits: Limits, parse_expression: ExpressionParser
+) -> BulkMatch:
     found = _ROW.match(text, start)
     if not found:
         return None
-    reader, end = _RowReader(limits), None
+    reader, end = _RowReader(limits, parse_expression), None
     line, line_start = first.line, start - first.column + 1
     while found and reader.add(found, line, line_start):
         end, start = found.end(3), found.end()
@@ -110,10 +111,12 @@ def read_rows(text: str, start: int, first: Span, limits: Limits) -> Found:
             line += lines
             line_start = text.rfind("\n", end, start) + 1
         found = _ROW.match(text, start)
-    return ("PLAIN_ROWS", Node("rows", first, (), reader.rows), end, reader.tokens) if end else None
+    return (
+        ("PLAIN_ROWS", AstNode("rows", first, (), reader.rows), end, reader.tokens) if end else None
+    )
 
 
-def read_list(text: str, start: int, first: Span, limits: Limits) -> Found:
+def read_list(text: str, start: int, first: Span, limits: Limits) -> BulkMatch:
     found = _LIST.match(text, start)
     if not found:
         return None
@@ -121,7 +124,7 @@ def read_list(text: str, start: int, first: Span, limits: Limits) -> Found:
     limits.check("list_size", text.count(",", start, end), first)
     words = (each[0] for each in _ELEMENT.finditer(text, start, end))
     numbers = tuple(int(word) if word.lstrip("-").isdigit() else float(word) for word in words)
-    return "PLAIN_LIST", Node("const", first, (), numbers), end, 0
+    return "PLAIN_LIST", AstNode("const", first, (), numbers), end, 0
 
 
 def least_tokens(text: str, enough: int) -> int:

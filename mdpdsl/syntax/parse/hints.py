@@ -7,8 +7,7 @@ from unicodedata import name as character_name
 
 from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.syntax.faults import listing, nearest, shown
-from mdpdsl.syntax.parse.lexer import RESERVED
-from mdpdsl.syntax.parse.tree import Token
+from mdpdsl.syntax.parse.tokens import RESERVED, Token
 
 _FORMS = {
     "model": "model inventory",
@@ -52,7 +51,7 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _MEANINGS = {"NAME": "a name", "PICTURE": 'a picture in `"""`', "_END": "the end of the line"}
 
 
-class Mistake(NamedTuple):
+class ErrorContext(NamedTuple):
     token: Token  # the one that the parser could not take
     previous: Token | None
     first: Token  # of the statement
@@ -79,16 +78,16 @@ class Mistake(NamedTuple):
         return self.token.span
 
 
-Found = Iterator[Diagnostic]
+type Explanations = Iterator[Diagnostic]
 
 
-def diagnose(mistake: Mistake) -> Diagnostic:
+def diagnose(context: ErrorContext) -> Diagnostic:
     """The first explanation that fits."""
     explanations = (_characters, _numbers, _wrong_place, _operators, _layout, _unexpected)
-    return next(found for explain in explanations for found in explain(mistake))
+    return next(found for explain in explanations for found in explain(context))
 
 
-def _characters(m: Mistake) -> Found:
+def _characters(m: ErrorContext) -> Explanations:
     text, span = m.token.text, m.token.span
     if m.token.type == "stray" and text == '"':
         if m.after.startswith('""'):
@@ -117,7 +116,7 @@ def _characters(m: Mistake) -> Found:
         yield Diagnostic("single-quotes", "a symbol takes double quotes", span, hint)
 
 
-def _numbers(m: Mistake) -> Found:
+def _numbers(m: ErrorContext) -> Explanations:
     tail = m.before.rstrip() if m.ends_line else m.before
     percent = re.search(r"(?<![\w.])([0-9]+(?:\.[0-9]+)?) ?%(?: *\w+ *)?\s*\S*$", tail)
     if percent and m.previous_text in ("%", "reward", "cost"):
@@ -138,7 +137,7 @@ def _numbers(m: Mistake) -> Found:
         yield Diagnostic("missing-operator", "a product needs its `*`", m.span, hint)
 
 
-def _wrong_place(m: Mistake) -> Found:
+def _wrong_place(m: ErrorContext) -> Explanations:
     word, span = m.first.text, m.first.span
     at_first = m.previous is None and m.first is m.token
     hint: str | None
@@ -172,12 +171,12 @@ def _wrong_place(m: Mistake) -> Found:
         yield Diagnostic("reserved-word", message, m.span, "choose another name")
 
 
-def _closes_nothing(m: Mistake) -> bool:
+def _closes_nothing(m: ErrorContext) -> bool:
     opener = {")": "(", "]": "[", "}": "{"}[m.token.text]
     return m.before.count(opener) < m.before.count(m.token.text)
 
 
-def _operators(m: Mistake) -> Found:
+def _operators(m: ErrorContext) -> Explanations:
     text, previous = m.token.text, m.previous_text
     if text == "=" and "==" in m.expected and ":" not in m.expected:
         yield Diagnostic("single-equals", "`=` does not compare", m.span, "write `==`")
@@ -188,7 +187,7 @@ def _operators(m: Mistake) -> Found:
         yield Diagnostic("chained-comparison", "comparisons do not chain", m.span, hint)
     if text in ("+", "-", "*") and m.after[:1] in ("=", text) and "'" in m.expected | {previous}:
         name = m.first.text
-        hint = f"write {shown(f'{name}{chr(39)} = {name} {text} ...')}"
+        hint = f"write {shown(f"{name}' = {name} {text} ...")}"
         hint = f"write `{name} ...` again: they add up" if name in ("reward", "cost") else hint
         yield Diagnostic("foreign-operator", f"there is no `{text}{m.after[0]}`", m.span, hint)
     if text == "{" and "NUMBER" in m.expected and previous == "=" and ":" in m.after:
@@ -196,7 +195,7 @@ def _operators(m: Mistake) -> Found:
         yield Diagnostic("missing-draw", "a distribution is drawn from, not assigned", m.span, hint)
 
 
-def _layout(m: Mistake) -> Found:
+def _layout(m: ErrorContext) -> Explanations:
     """Hints for a token that is simply not expected."""
     text, previous, word = m.token.text, m.previous_text, m.first.text
     hint = None
@@ -246,7 +245,7 @@ def _layout(m: Mistake) -> Found:
         yield _expected(m, hint)
 
 
-def _unexpected(m: Mistake) -> Found:
+def _unexpected(m: ErrorContext) -> Explanations:
     word = m.first.text
     keywords = [each for each in m.expected if each.islower()]
     hint = nearest(m.token.text, keywords) if m.token.type == "NAME" else None
@@ -259,7 +258,7 @@ def _unexpected(m: Mistake) -> Found:
     yield _expected(m, hint if m.previous or m.in_block else "a line starts with a keyword")
 
 
-def _expected(m: Mistake, hint: str) -> Diagnostic:
+def _expected(m: ErrorContext, hint: str) -> Diagnostic:
     found = "the end of the line" if m.ends_line else shown(m.token.text)
     if m.token.type == "$END":
         found = "the end of the text"
@@ -268,7 +267,7 @@ def _expected(m: Mistake, hint: str) -> Diagnostic:
     return Diagnostic("unexpected-text", f"expected {_wanted(m)}, found {found}", m.span, hint)
 
 
-def _wanted(m: Mistake) -> str:
+def _wanted(m: ErrorContext) -> str:
     if "let" in m.expected:
         return "a statement" if m.in_block else "a declaration"
     if "NUMBER" in m.expected:

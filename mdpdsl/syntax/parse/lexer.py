@@ -4,59 +4,23 @@ Lark's lexer would compile a pattern for each state of the parser, which takes l
 solve, and it cannot tell which line ends close a statement.
 """
 
-import re
 from collections.abc import Iterator
 from math import isinf
 from unicodedata import normalize
 
-from lark import Lark
-
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.faults import Faults, shown
-from mdpdsl.syntax.parse.tree import Token
+from mdpdsl.syntax.parse.tokens import LARGEST_INTEGER, Token, Vocabulary
+from mdpdsl.syntax.parse.tree import ExpressionParser
 lazy from mdpdsl.syntax.parse.bulk import least_tokens, read_list, read_rows
 lazy from mdpdsl.syntax.parse.lookalikes import repair
 
-RESERVED = frozenset(
-    ["if", "then", "else", "and", "or", "not", "in", "for", "let", "true", "false"]
-)
-LARGEST_INTEGER = 2**63 - 1
 BULK_FROM = 20_000  # characters; in a shorter text, compiling the bulk patterns would not pay
 
-# Signs of other languages that would otherwise be read as two of ours.
-_FOREIGN_SIGNS = ("===", "...", "-->", "&&", "||", "=>", "<>", ":=", "=<", "```")
-_SPACE = r"[^\S\n]*(?:[\ufeff\u200b\x1a][^\S\n]*)*"  # with what editors leave unseen
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 _BEFORE_A_SET = frozenset(["in", "~", ":", "=", "==", "!="])
 _BEFORE_A_LIST = frozenset(["=", "(", "[", ","])
-
-
-class Vocabulary:
-    """The terminals of the grammar, as one pattern."""
-
-    def __init__(self, parser: Lark) -> None:
-        patterns = {each.name: each.pattern for each in parser.terminals}
-        fixed = {each.value: name for name, each in patterns.items() if each.type == "str"}
-        self.keywords = {text: name for text, name in fixed.items() if text.isalpha()}
-        self.signs = {text: name for text, name in fixed.items() if not text.isalpha()}
-        self.name = patterns["NAME"].value
-        signs = sorted([*self.signs, *_FOREIGN_SIGNS], key=len, reverse=True)
-        groups = {
-            **{name: patterns[name].value for name in ("NAME", "NUMBER", "PICTURE", "STRING")},
-            "sign": "|".join(map(re.escape, signs)),
-            "line": r"(?:#[^\n]*+)?(?:\n|\Z)(?:\s++|#[^\n]*+)*+",
-            "stray": r"\\?.",
-        }
-        alternatives = "|".join(f"(?P<{name}>{each})" for name, each in groups.items())
-        self.match = re.compile(f"(?>{_SPACE})(?:{alternatives})").match
-
-
-def unify_line_ends(text: str) -> str:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    for line_end in "\r\x85\u2028\u2029":
-        text = text.replace(line_end, "\n")
-    return text
 
 
 class Lexer:
@@ -66,7 +30,15 @@ class Lexer:
     is a token of the type "stray".
     """
 
-    def __init__(self, text: str, vocabulary: Vocabulary, limits: Limits, faults: Faults) -> None:
+    def __init__(
+        self,
+        text: str,
+        vocabulary: Vocabulary,
+        limits: Limits,
+        faults: Faults,
+        parse_expression: ExpressionParser,
+    ) -> None:
+        self.parse_expression = parse_expression  # for the formulas in rows that are read in bulk
         self.text = text
         self.vocabulary = vocabulary
         self.limits = limits
@@ -201,7 +173,7 @@ class Lexer:
         if token.text == "[" and previous in _BEFORE_A_LIST:
             found = read_list(self.text, start, token.span, self.limits)
         elif self.blocks and not self.brackets and previous in ("\n", "{", ";"):
-            found = read_rows(self.text, start, token.span, self.limits)
+            found = read_rows(self.text, start, token.span, self.limits, self.parse_expression)
         else:
             return None
         if not found:

@@ -8,10 +8,10 @@ from unicodedata import is_normalized
 
 from mdpdsl.core.diagnostics import ModelError, fault
 from mdpdsl.core.limits import DEFAULT_LIMITS
-from mdpdsl.syntax.faults import Faults, shown
-from mdpdsl.syntax.parse.lexer import RESERVED, unify_line_ends
+from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.parse.parser import language, parse_expression
-from mdpdsl.syntax.parse.tree import ESCAPES, Node
+from mdpdsl.syntax.parse.tokens import RESERVED, unify_line_ends
+from mdpdsl.syntax.parse.tree import ESCAPES, AstNode
 
 _ESCAPED = str.maketrans({meant: "\\" + letter for letter, meant in ESCAPES.items()})
 _ESCAPED |= {code: f"\\u{code:04x}" for code in (0, 0x85, 0x2028, 0x2029)}
@@ -31,7 +31,7 @@ def read_value(text: str) -> Any:
     """A number, bool, symbol or nested list, as plain Python."""
     text = unify_line_ends(text).strip()
     with suppress(ModelError, ValueError, ZeroDivisionError):
-        if node := parse_expression(text, DEFAULT_LIMITS, Faults()):
+        if node := parse_expression(DEFAULT_LIMITS, text):
             return _plain(node)
     # The shell has taken the quotes off `--set item="SKU 7"`.
     if re.fullmatch(r"[^\W\d][\w .-]*", text):
@@ -42,7 +42,7 @@ def read_value(text: str) -> Any:
     raise fault("bad-value", f"{shown(text)} is not a value", hint=hint)
 
 
-def _plain(node: Node) -> Any:
+def _plain(node: AstNode) -> Any:
     if node.kind == "name" and node.value.lower() in ("true", "false"):
         return node.value.lower() == "true"
     if node.kind in ("const", "name", "string"):

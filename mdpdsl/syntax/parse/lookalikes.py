@@ -5,7 +5,7 @@ from collections.abc import Container
 from unicodedata import name, normalize
 
 from mdpdsl.syntax.faults import Faults, shown
-from mdpdsl.syntax.parse.tree import Token
+from mdpdsl.syntax.parse.tokens import Token
 
 _OPERATORS = {
     "&&": "and",

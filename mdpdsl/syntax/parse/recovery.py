@@ -1,16 +1,16 @@
-"""What the parser does at a fault: report it once, skip the statement and carry on."""
+"""Panic-mode error recovery: report a fault once, skip the statement and carry on."""
 
 import re
 from functools import cached_property
 from math import inf
 
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.core.diagnostics import ModelError, Span
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.parse.foreign import foreign_file
-from mdpdsl.syntax.parse.hints import DECLARATIONS, Mistake, diagnose
+from mdpdsl.syntax.parse.hints import DECLARATIONS, ErrorContext, diagnose
+from mdpdsl.syntax.parse.lalr import LalrParser
 from mdpdsl.syntax.parse.lookalikes import REPAIRED
-from mdpdsl.syntax.parse.parser import Parser
-from mdpdsl.syntax.parse.tree import Token
+from mdpdsl.syntax.parse.tokens import Token
 
 _DECLARATION = re.compile(
     rf"\s*(?:(?:{'|'.join(DECLARATIONS)})\s+(?!(?:and|or|in|not|then|else|for)\b)[\w\"{{]"
@@ -24,7 +24,7 @@ _CLOSER = {"(": ")", "[": "]", "{": "}"}
 
 
 class Recovery:
-    def __init__(self, parser: Parser) -> None:
+    def __init__(self, parser: LalrParser) -> None:
         self.parser = parser
         self.lexer = parser.lexer
         self.skipped: set[str] = set()
@@ -72,7 +72,7 @@ class Recovery:
         vocabulary = parser.vocabulary
         spelling = {name: text for text, name in (vocabulary.keywords | vocabulary.signs).items()}
         expected = {spelling.get(name, name) for name in parser.expected() if self._takes(name)}
-        mistake = Mistake(
+        context = ErrorContext(
             token,
             parser.previous,
             first,
@@ -82,14 +82,17 @@ class Recovery:
             in_block=bool(parser.blocks),
             bracket=lexer.brackets[-1].text if lexer.brackets else "",
         )
-        found = diagnose(mistake)
+        found = diagnose(context)
         follows = found.code in ("misplaced-statement", "unmatched-bracket") and not parser.blocks
         if not (follows and self.adrift):
-            self._add(found)
+            lexer.faults.add(found.code, found.message, found.span, found.hint)
         self.adrift = follows or first.text in ("action", "always")
 
     def _takes(self, terminal: str) -> bool:
-        """LALR tables list some terminals that would fail after a few reductions."""
+        """LALR tables list some terminals that would fail after a few reductions.
+
+        Lark's `accepts` knows that too, but makes a text with many faults five times slower.
+        """
         states = self.parser.state.parse_conf.states
         stack = list(self.parser.state.state_stack)
         while terminal in states[stack[-1]] and terminal.isupper():
@@ -99,9 +102,6 @@ class Recovery:
             del stack[len(stack) - len(rule.expansion) :]
             stack.append(states[stack[-1]][rule.origin.name][1])
         return False
-
-    def _add(self, found: Diagnostic) -> None:
-        self.lexer.faults.add(found.code, found.message, found.span, found.hint)
 
     def _unclosed(self, bracket: Token, reason: str) -> None:
         message = f"this `{bracket.text}` is never closed"

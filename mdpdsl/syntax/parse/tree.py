@@ -1,7 +1,7 @@
 """The model as written: a tree with spans, which the parser builds as it goes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mdpdsl.core.diagnostics import Span
@@ -9,19 +9,7 @@ from mdpdsl.core.diagnostics import Span
 Children = list[Any]  # what Lark hands over: tokens, nodes, lists of nodes, None if left out
 
 
-class Token:
-    """A word, number or sign. Lark's parser reads only `type`, the name of its terminal."""
-
-    __slots__ = ("span", "text", "type", "value")
-
-    def __init__(self, type: str, text: str, span: Span, value: Any = None) -> None:
-        self.type = type
-        self.text = text
-        self.span = span
-        self.value = value
-
-
-class Node:
+class AstNode:
     """A piece of the model. `?` marks an argument that may be None.
 
     kind                    args                                value
@@ -67,7 +55,7 @@ class Node:
         self.args: list[Any] = args
         self.value = value
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[AstNode]:
         pending = [self]
         while pending:
             node = pending.pop()
@@ -75,23 +63,27 @@ class Node:
             pending.extend(filter(None, node.args))
 
 
+# Takes text, its line and its column. Gives None unless the text is one whole expression.
+type ExpressionParser = Callable[[str, int, int], AstNode | None]
+
+
 def join(first: Span, last: Span) -> Span:
     return Span(first[0], first[1], last[2], last[3])
 
 
-def _over(kind: str, parts: Children, args: Any = (), value: Any = None) -> Node:
+def _over(kind: str, parts: Children, args: Any = (), value: Any = None) -> AstNode:
     """A node whose span covers `parts`, the last of which may be left out or a list."""
     last = next(filter(None, reversed(parts)))
     if isinstance(last, list):
         last = last[-1]
-    return Node(kind, join(parts[0].span, last.span), args, value)
+    return AstNode(kind, join(parts[0].span, last.span), args, value)
 
 
 _CHAINS = {"or": "or", "and": "and", "+": "sum", "-": "sum"}
 _UNARY = {"-": "neg", "+": "plus", "not": "not"}
 
 
-class Builder:
+class AstBuilder:
     """One method for each rule or alias of grammars/mdp.lark. Chains become flat lists."""
 
     def start(self, parts: Children) -> Any:
@@ -99,6 +91,8 @@ class Builder:
 
     def first(self, parts: Children) -> Children:
         return parts
+
+    entry = loop = first
 
     def next(self, parts: Children) -> Any:
         parts[0].extend(parts[1:])
@@ -108,63 +102,63 @@ class Builder:
 
     # Declarations
 
-    def model(self, parts: Children) -> Node:
+    def model(self, parts: Children) -> AstNode:
         return _over(parts[0].text, parts, parts[1:])
 
-    discount = where = always = payment = move = model
+    discount = where = always = payment = move = clause = model
 
-    def flag(self, parts: Children) -> Node:
-        return Node(parts[0].text, parts[0].span)
+    def flag(self, parts: Children) -> AstNode:
+        return AstNode(parts[0].text, parts[0].span)
 
-    def param(self, parts: Children) -> Node:
+    def param(self, parts: Children) -> AstNode:
         return _over(parts[0].text, parts, parts[1::2], parts[2].text)
 
     state = policy = param
 
-    def definition(self, parts: Children) -> Node:
+    def definition(self, parts: Children) -> AstNode:
         name, parameters, body = parts
         return _over("let", parts, [name, body, *(parameters or ())])
 
-    def horizon(self, parts: Children) -> Node:
+    def horizon(self, parts: Children) -> AstNode:
         return _over("horizon", parts, [parts[2], parts[1]])
 
-    def terminal(self, parts: Children) -> Node:
+    def terminal(self, parts: Children) -> AstNode:
         return _over("terminal", parts, [parts[2], *parts[1]])
 
-    def states(self, parts: Children) -> Node:
+    def states(self, parts: Children) -> AstNode:
         return _over(parts[0].text, parts, parts[1])
 
     start_among = states
 
-    def start_block(self, parts: Children) -> Node:
-        return Node("start_block", parts[0].span, parts[1:])
+    def start_block(self, parts: Children) -> AstNode:
+        return AstNode("start_block", parts[0].span, parts[1:])
 
-    def grid(self, parts: Children) -> Node:
-        return Node("grid", parts[1].span, (), parts[1].text[3:-3])
+    def grid(self, parts: Children) -> AstNode:
+        return AstNode("grid", parts[1].span, (), parts[1].text[3:-3])
 
-    def action(self, parts: Children) -> Node:
+    def action(self, parts: Children) -> AstNode:
         _, name, arguments, guard, block = parts
-        return Node("action", name.span, [name, guard, block, *(arguments or ())])
+        return AstNode("action", name.span, [name, guard, block, *(arguments or ())])
 
-    def parameter(self, parts: Children) -> Node:
+    def parameter(self, parts: Children) -> AstNode:
         return _over("argument", parts, parts)
 
     # Statements
 
-    def block(self, parts: Children) -> Node:
+    def block(self, parts: Children) -> AstNode:
         return _over("block", parts, parts[1])
 
-    def draw(self, parts: Children) -> Node:
+    def draw(self, parts: Children) -> AstNode:
         return _over("draw" if parts[-2].text == "~" else "assignment", parts, parts[::2])
 
     assignment = draw
 
-    def next_draw(self, parts: Children) -> Node:
+    def next_draw(self, parts: Children) -> AstNode:
         return self.draw([_over("next", parts[:2], (), parts[0].value), *parts[2:]])
 
     next_assignment = next_draw
 
-    def first_block(self, parts: Children) -> Node:
+    def first_block(self, parts: Children) -> AstNode:
         return _over("if_statement", parts[:2], parts[1:])
 
     def next_block(self, parts: Children) -> Any:
@@ -175,35 +169,27 @@ class Builder:
         parts[0].args.append(parts[-1])
         return parts[0]
 
-    def clause(self, parts: Children) -> Node:
-        return self.model(parts)
-
-    def row(self, parts: Children) -> Node:
+    def row(self, parts: Children) -> AstNode:
         sources, _, target, clauses = parts
         span = join(sources[0].span, (clauses[-1] if clauses else target).span)
-        return Node("row", span, [target, *sources], clauses)
+        return AstNode("row", span, [target, *sources], clauses)
 
-    def entry(self, parts: Children) -> Children:
-        return parts
-
-    loop = entry
-
-    def table(self, parts: Children) -> Node:
+    def table(self, parts: Children) -> AstNode:
         return _over("table", parts, [part for entry in parts[1] for part in entry])
 
-    def table_loop(self, parts: Children) -> Node:
+    def table_loop(self, parts: Children) -> AstNode:
         return _over("table_loop", parts, parts[1] + parts[2])
 
     # Expressions
 
-    def first_branch(self, parts: Children) -> Node:
+    def first_branch(self, parts: Children) -> AstNode:
         return _over("if", parts, parts[1::2])
 
     def next_branch(self, parts: Children) -> Any:
         parts[0].args += parts[3::2]
         return parts[0]
 
-    def conditional(self, parts: Children) -> Node:
+    def conditional(self, parts: Children) -> AstNode:
         parts[0].args.append(parts[1])
         return _over("if", parts, parts[0].args)
 
@@ -212,62 +198,62 @@ class Builder:
         kind = _CHAINS.get(operator.text, "product")
         span = join(left.span, right.span)
         if left.kind != kind:
-            return Node(kind, span, [left, right], [operator.text])
+            return AstNode(kind, span, [left, right], [operator.text])
         left.span = span
         left.args.append(right)
         left.value.append(operator.text)
         return left
 
-    def unary(self, parts: Children) -> Node:
+    def unary(self, parts: Children) -> AstNode:
         operator, operand = parts
         if operator.text == "-" and operand.kind == "const" and type(operand.value) in (int, float):
             return _over("const", parts, (), -operand.value)
         return _over(_UNARY[operator.text], parts, [operand])
 
-    def power(self, parts: Children) -> Node:
+    def power(self, parts: Children) -> AstNode:
         return _over("pow", parts, parts[::2])
 
-    def compare(self, parts: Children) -> Node:
+    def compare(self, parts: Children) -> AstNode:
         return _over("compare", parts, parts[::2], parts[1].text)
 
-    def member(self, parts: Children) -> Node:
+    def member(self, parts: Children) -> AstNode:
         return _over("in", parts, parts[::3], "not in" if parts[1] else "in")
 
-    def number(self, parts: Children) -> Node:
-        return Node("const", parts[0].span, (), parts[0].value)
+    def number(self, parts: Children) -> AstNode:
+        return AstNode("const", parts[0].span, (), parts[0].value)
 
-    def boolean(self, parts: Children) -> Node:
-        return Node("const", parts[0].span, (), parts[0].text == "true")
+    def boolean(self, parts: Children) -> AstNode:
+        return AstNode("const", parts[0].span, (), parts[0].text == "true")
 
-    def string(self, parts: Children) -> Node:
-        return Node("string", parts[0].span, (), unquote(parts[0].text))
+    def string(self, parts: Children) -> AstNode:
+        return AstNode("string", parts[0].span, (), unquote(parts[0].text))
 
-    def name(self, parts: Children) -> Node:
-        return Node("name", parts[0].span, (), parts[0].text)
+    def name(self, parts: Children) -> AstNode:
+        return AstNode("name", parts[0].span, (), parts[0].text)
 
-    def next_value(self, parts: Children) -> Node:
+    def next_value(self, parts: Children) -> AstNode:
         return _over("next", parts, (), parts[0].text)
 
-    def call(self, parts: Children) -> Node:
+    def call(self, parts: Children) -> AstNode:
         return _over("call", parts, parts[2] if len(parts) > 3 else [], parts[0].text)
 
-    def index(self, parts: Children) -> Node:
+    def index(self, parts: Children) -> AstNode:
         return _over("index", parts, parts[::2])
 
     def group(self, parts: Children) -> Any:
         parts[1].span = join(parts[0].span, parts[2].span)
         return parts[1]
 
-    def list(self, parts: Children) -> Node:
+    def list(self, parts: Children) -> AstNode:
         return _over("list", parts, parts[1] if len(parts) > 2 else [])
 
-    def list_loop(self, parts: Children) -> Node:
+    def list_loop(self, parts: Children) -> AstNode:
         return _over("list_loop", parts, [parts[1], *parts[2]])
 
-    def range(self, parts: Children) -> Node:
+    def range(self, parts: Children) -> AstNode:
         return _over("range", parts, parts)
 
-    def set(self, parts: Children) -> Node:
+    def set(self, parts: Children) -> AstNode:
         return _over("set", parts, parts[1])
 
 

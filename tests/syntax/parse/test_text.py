@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdpdsl.compiler import compile_text
-from mdpdsl.syntax import read_program
+from tests.syntax.internals import compile_text, read_program
 from tests.syntax.models import HEAD, ROOT, codes, contents, diagnostics, rewards
 
 AS_SAVED = {

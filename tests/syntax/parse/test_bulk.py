@@ -3,12 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.core.limits import DEFAULT_LIMITS
-from mdpdsl.syntax import read_program
-from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.parse.lexer import BULK_FROM
-from mdpdsl.syntax.parse.parser import parse
+from mdpdsl import ModelError
+from tests.syntax.internals import BULK_FROM, declarations, read_program
 from tests.syntax.models import HEAD, diagnostics, rewards
 
 PADDING = "\n#" + "-" * BULK_FROM
@@ -46,7 +42,7 @@ def test_rows(rows):
 
 def test_rows_and_lists_are_read_in_bulk():
     text = "param p = [1, -2.5,\n3e2,]\naction go {\n a -> b prob 1 - p\n a, b -> a cost 1\n}"
-    param, action = parse(text + PADDING, DEFAULT_LIMITS, Faults()).declarations
+    param, action = declarations(text + PADDING)
     assert param.args[1].value == (1, -2.5, 300.0)
     assert [each.kind for each in action.args[2].args] == ["rows"]
 

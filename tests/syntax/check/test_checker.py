@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mdpdsl.compiler import compile_text
+from tests.syntax.internals import compile_text
 from tests.syntax.models import HEAD, codes, diagnostics, rewards
 
 MARKET = "discount 0.9\nstate m: {slump, boom}\n"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.syntax import read_program, read_value, spell
+from mdpdsl import ModelError
+from tests.syntax.internals import read_program, read_value, spell
 
 
 @pytest.mark.parametrize(

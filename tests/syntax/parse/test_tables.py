@@ -3,11 +3,7 @@ import json
 import lark
 import pytest
 
-from mdpdsl.core.limits import DEFAULT_LIMITS
-from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.parse import tables
-from mdpdsl.syntax.parse.parser import parse
-from mdpdsl.syntax.parse.tree import Builder
+from tests.syntax.internals import AstBuilder, declarations, tables
 from tests.syntax.models import ROOT
 
 NAMES = sorted(path.stem for path in ROOT.glob("grammars/*.json"))
@@ -44,13 +40,13 @@ def test_grammar_has_no_conflict(caplog):
 def test_another_release_of_lark_builds_its_own_tables(monkeypatch):
     monkeypatch.setattr(tables, "_LARK_RELEASE", ["0", "0"])
     monkeypatch.delattr(lark.Lark, "_load_from_dict")
-    assert tables.load_parser("mdp", Builder()).source_path.endswith("mdp.lark")
+    assert tables.load_parser("mdp", AstBuilder()).source_path.endswith("mdp.lark")
 
 
 @pytest.mark.parametrize("name", ["recycling_robot", "maintenance", "slippery_grid", "car_rental"])
 def test_larks_own_lexer_reads_the_same_declarations(name):
     text = (ROOT / "models" / f"{name}.mdp").read_text()
-    ours = parse(text, DEFAULT_LIMITS, Faults()).declarations
+    ours = declarations(text)
     tree = tables.load_parser("mdp").parse(text)
     lists = [each for each in tree.iter_subtrees() if each.data in ("action", "param", "state")]
     kinds = [node.kind for node in ours if node.kind in ("action", "param", "state")]
