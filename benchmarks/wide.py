@@ -23,7 +23,7 @@ from benchmarks.timing import (
 )
 from mdpdsl.api.tasks import run_task
 from mdpdsl.core.progress import COMPILING_KERNELS, Progress, listening
-from mdpdsl.solvers.settings import Algorithm
+from mdpdsl.solvers.algorithms.registry import Algorithm
 
 TIME_LIMIT = 2.0
 DOOR_ALLOWANCE = 20.0  # beyond what the job took in Python

@@ -8,8 +8,8 @@ import numpy as np
 
 from mdpdsl.analysis.changes import policy_by_step
 from mdpdsl.core.arrays import Floats, Integers
-from mdpdsl.solvers.answer import Answer
-from mdpdsl.solvers.lookahead import q_values, successor_worth, ties
+from mdpdsl.model.answer import Answer
+from mdpdsl.solvers.lookahead import q_values, successor_values, ties
 
 MOST_OUTCOMES_LISTED = 50_000  # over all actions
 
@@ -58,7 +58,7 @@ def back_up(answer: Answer, state: int, step: int) -> Backup:
     choices = np.arange(
         dynamics.choice_start[state], dynamics.choice_start[state + 1], dtype=np.int64
     )
-    q, tied, worth = q_values(answer, step), ties(answer, step), successor_worth(answer, step)
+    q, tied, worth = q_values(answer, step), ties(answer, step), successor_values(answer, step)
     share = max(MOST_OUTCOMES_LISTED // max(len(choices), 1), 1)
     actions = []
     for choice, branches in zip(choices, _branches(answer, choices, step), strict=True):

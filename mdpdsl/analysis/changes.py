@@ -7,11 +7,11 @@ import numpy as np
 
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Integers
 from mdpdsl.core.kernels import kernel
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.lookahead import ties
-from mdpdsl.solvers.reduction import select
+from mdpdsl.solvers.operators.restriction import select
 
 
 class Change(NamedTuple):

@@ -8,10 +8,11 @@ import numpy as np
 from mdpdsl.analysis.passage import Passage, PassageSolver
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Integers
 from mdpdsl.core.progress import report_progress
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import Start
 from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.answer import Answer
-from mdpdsl.solvers.chain import Chain
+from mdpdsl.solvers.linalg.chain import Chain
+from mdpdsl.solvers.operators.restriction import chain_of
 
 _RESIDUAL_GOAL = 1e-13
 _ANCHORS_TRIED = 3
@@ -145,7 +146,7 @@ def _cycle(
 def _chain(dynamics: Dynamics, policy: ActionIds, acting: Flags) -> Chain:
     choices = np.zeros(len(policy), np.uint32)
     choices[policy != NO_ACTION] = np.flatnonzero(dynamics.taking(policy))
-    return Chain.of(dynamics, choices, acting)
+    return chain_of(dynamics, choices, acting)
 
 
 def _pushed(chain: Chain, here: Floats) -> Floats:

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, largest
-from mdpdsl.solvers.bellman import EPSILON
-from mdpdsl.solvers.chain import Chain
-from mdpdsl.solvers.linear import Experience, LinearSystem
+from mdpdsl.core.arrays import EPSILON, Floats, largest
+from mdpdsl.solvers.linalg.chain import Chain
+from mdpdsl.solvers.linalg.system import LinearSolverState, LinearSystem
 
 _ROUGH_GOAL = 0.01  # expected times to within 1%
 _SHRINK = 1e-12  # of the residual, in each refinement
@@ -25,7 +24,7 @@ class PassageSolver:
     """For chains that are alike: once one has needed factorising, the others go straight to it."""
 
     def __init__(self) -> None:
-        self._experiences: list[Experience] = []
+        self._experiences: list[LinearSolverState] = []
 
     def passage(self, chain: Chain, first: Floats) -> Passage | None:
         """For a process that begins by `first` and surely stops. None if doubles cannot tell.
@@ -68,6 +67,6 @@ class PassageSolver:
 
     def _system(self, chain: Chain, discount: float) -> LinearSystem:
         is_direct = any(each.method == "direct" for each in self._experiences)
-        self._experiences.append(Experience("direct") if is_direct else Experience())
+        self._experiences.append(LinearSolverState("direct") if is_direct else LinearSolverState())
         order = np.argsort(chain.graph.strong_components(), kind="stable").astype(np.uint32)
         return LinearSystem(chain, discount, order, self._experiences[-1])

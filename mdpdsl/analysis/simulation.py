@@ -12,9 +12,9 @@ from mdpdsl.core.arrays import Flags, Floats
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.progress import report_progress
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP, Policy, Start
-from mdpdsl.solvers.answer import Answer
-from mdpdsl.solvers.structure import Structure
+from mdpdsl.solvers.graph.model_graph import ModelGraph
 
 MOST_STEPS = 10**10  # over all episodes
 MOST_LOGGED_STEPS = 1_000_000  # over all trajectories
@@ -212,7 +212,7 @@ class _Run:
             return False
         if self._is_trapped is None:
             taken = self._policy.weights(0) > 0
-            paths = Structure(self.mdp.dynamics).paths_to(self._is_terminal, taken)
+            paths = ModelGraph(self.mdp.dynamics).paths_to(self._is_terminal, taken)
             self._is_trapped = paths.distance < 0
         return bool(self._is_trapped[self.episodes.state[self._live]].all())
 

@@ -23,11 +23,11 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError
 from mdpdsl.core.doors import option
 from mdpdsl.core.parallel import core_count
 from mdpdsl.core.progress import listening, report_progress
+from mdpdsl.model.answer import Answer, start_value
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Criterion
-from mdpdsl.solvers import solve
-from mdpdsl.solvers.answer import Answer, start_value
+from mdpdsl.solvers.dispatch import solve
 from mdpdsl.solvers.settings import Settings
 
 Point = Mapping[str, Any]

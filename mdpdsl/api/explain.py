@@ -16,9 +16,9 @@ from mdpdsl.api.start import StartOption
 from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, fault
 from mdpdsl.core.doors import option
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.explanation import Explanation
-from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 

@@ -11,13 +11,8 @@ from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import Extra, Layout, snapshots_for
 from mdpdsl.report.solution import Solution
-from mdpdsl.solvers.settings import (
-    DEFAULT_MAX_ITERATIONS,
-    DEFAULT_SWEEPS,
-    Algorithm,
-    Evaluation,
-    Settings,
-)
+from mdpdsl.solvers.algorithms.registry import Algorithm
+from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, DEFAULT_SWEEPS, Evaluation, Settings
 
 AlgorithmOption = Annotated[
     Algorithm, Option("A textbook's method, or the fastest that suits the model.")

@@ -13,6 +13,7 @@ ActionIds = NDArray[np.int32]  # positions in `MDP.actions`, or NO_ACTION
 Position = int | np.uint64  # unsigned in compiled loops
 
 NO_ACTION = -1
+EPSILON = 2.0**-52  # the spacing of doubles at 1
 GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly and in step with no pattern
 
 

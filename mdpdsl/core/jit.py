@@ -23,7 +23,7 @@ from numba.core import caching, event, serialize
 from mdpdsl.core.progress import COMPILING_KERNELS, report_progress
 
 _ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (mdpdsl[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:from|import) (mdpdsl[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
 def register_helper(function: Callable[..., Any], options: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, Indices, Integers
+from mdpdsl.core.arrays import Flags, Floats, Indices, Integers
 from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.model.labels import Actions, States
@@ -90,6 +90,16 @@ class MDP:
     expand_choices: Callable[[Integers, int], Outcomes] | None = None
     # Only for model text: takes further overrides of params, and a discount or None.
     recompile: Callable[[Mapping[str, Any], float | None], MDP] | None = None
+
+    @cached_property
+    def is_terminal(self) -> Flags:
+        """Of each state. It is the same at every step."""
+        return self.dynamics.is_terminal
+
+    @property
+    def terminal_value(self) -> Floats:
+        """Of each state; 0 where it is not terminal."""
+        return self.dynamics.terminal_value
 
     def dynamics_at(self, step: int) -> Dynamics:
         return self.build_step(step) if self.build_step and step else self.dynamics

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from mdpdsl.analysis.backup import ActionBackup, Backup, ranked
+from mdpdsl.model.answer import Answer
 from mdpdsl.report.base import json_number
 from mdpdsl.report.records import records_csv
 from mdpdsl.report.text import counted, digits_for, left_out, number, paragraphs, printable, table
-from mdpdsl.solvers.answer import Answer
 
 _FEWEST_OUTCOMES_SHOWN = 6
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.core.arrays import Floats
+from mdpdsl.model.answer import PolicyAnswer, start_value
 from mdpdsl.model.mdp import Policy
 from mdpdsl.report.base import json_number
 from mdpdsl.report.frames import Extra, Frame, Layout
@@ -14,7 +15,6 @@ from mdpdsl.report.picture import grid_text
 from mdpdsl.report.solution import Solution
 from mdpdsl.report.text import bound_text, counted, digits_for, number, paragraphs, printable
 from mdpdsl.report.valuation import Valuation
-from mdpdsl.solvers.answer import PolicyAnswer, start_value
 
 
 class PolicyEvaluation(Valuation):

@@ -14,6 +14,7 @@ from mdpdsl.analysis.rules.search import Rules
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.backup import backup_csv, backup_dict, backup_text
 from mdpdsl.report.base import Report, json_number
@@ -35,7 +36,6 @@ from mdpdsl.report.text import (
     paragraphs,
     printable,
 )
-from mdpdsl.solvers.answer import Answer
 lazy from mdpdsl.report import plots
 
 _MOST_SYMBOLS_SHOWN = 8

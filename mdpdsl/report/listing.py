@@ -7,6 +7,7 @@ lazy from html import escape
 import numpy as np
 
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Integers
+from mdpdsl.model.answer import Snapshot, TraceRow
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.frames import HEADINGS, Frame, holds_actions
@@ -22,7 +23,6 @@ from mdpdsl.report.text import (
     shown_rows,
     with_gap,
 )
-from mdpdsl.solvers.answer import Snapshot, TraceRow
 
 _MOST_IN_A_CELL = 6
 _MOST_SNAPSHOTS = 4

@@ -11,6 +11,7 @@ from mdpdsl.analysis.estimate import standard_deviation
 from mdpdsl.analysis.simulation import Design, Sample, Trajectory
 from mdpdsl.analysis.starts import Origin
 from mdpdsl.core.files import FilePath
+from mdpdsl.model.answer import Answer, start_value
 from mdpdsl.report.base import Report, json_number
 from mdpdsl.report.records import heading_members, records_csv, saved
 from mdpdsl.report.text import (
@@ -25,7 +26,6 @@ from mdpdsl.report.text import (
     shown_rows,
     table,
 )
-from mdpdsl.solvers.answer import Answer, start_value
 lazy from mdpdsl.report import plots
 
 _LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)

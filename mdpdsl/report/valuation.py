@@ -13,6 +13,7 @@ from mdpdsl.core.arrays import ActionIds, Floats
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
+from mdpdsl.model.answer import Answer, Snapshot, TraceRow
 from mdpdsl.model.sparse import Dynamics
 from mdpdsl.report import listing
 from mdpdsl.report.base import Report, json_number
@@ -31,8 +32,7 @@ from mdpdsl.report.text import (
     paragraphs,
 )
 from mdpdsl.solvers import lookahead
-from mdpdsl.solvers.answer import Answer, Snapshot, TraceRow
-from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE
+from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
 lazy from mdpdsl.report import plots
 lazy from mdpdsl.report.sheet import frames_csv
 
@@ -257,7 +257,7 @@ class Valuation(Report):
     def _snapshot_members(self, snapshot: Snapshot) -> dict[str, Any]:
         frame = Frame({"values": snapshot.values, "policy": snapshot.policy}, self.mdp.dynamics)
         if "q" in self._include or "ties" in self._include:
-            q, ties = lookahead.snapshot_lookahead(self.answer, snapshot)
+            _, _, q, ties = lookahead.snapshot_lookahead(self.answer, snapshot)
             frame = frame._replace(
                 q=q if "q" in self._include else None,
                 ties=ties if "ties" in self._include else None,

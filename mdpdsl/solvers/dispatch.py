@@ -1,61 +1,51 @@
 """Which algorithm suits which objective, and running the one that was asked for."""
 
 from dataclasses import replace
-from importlib import import_module
-from time import perf_counter
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, largest
+from mdpdsl.core.arrays import largest
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
-from mdpdsl.model.objective import Criterion
-from mdpdsl.solvers.algorithms.adaptive import adaptive
-from mdpdsl.solvers.answer import Answer
-from mdpdsl.solvers.bellman import NO_NOISE, Bellman, Noise
-from mdpdsl.solvers.linear import DENSE_STATES
-from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE, Monitor, as_shown
-from mdpdsl.solvers.problem import Iterates, Problem
-from mdpdsl.solvers.settings import Algorithm, Settings
-lazy from mdpdsl.solvers.algorithms import long_run
+from mdpdsl.solvers.algorithms.auto.inexact_policy_iteration import inexact_policy_iteration
+from mdpdsl.solvers.algorithms.registry import ALGORITHMS, SUITABLE
+from mdpdsl.solvers.bounds.discounted import DiscountedProblem
+from mdpdsl.solvers.bounds.problem import Iterates, Problem
+from mdpdsl.solvers.linalg.system import DENSE_STATES
+from mdpdsl.solvers.monitor import Monitor
+from mdpdsl.solvers.operators.sparse import NO_NOISE, Noise, SparseOperator
+from mdpdsl.solvers.settings import RELATIVE_TOLERANCE, Settings
+from mdpdsl.solvers.stopping import StoppingRule
+lazy from mdpdsl.solvers.algorithms.backward_induction import backward_induction
 lazy from mdpdsl.solvers.algorithms.policy_iteration import improve_from_brisk_policy
-lazy from mdpdsl.solvers.average import AverageProblem
-lazy from mdpdsl.solvers.horizon import backward_induction
-lazy from mdpdsl.solvers.total import TotalProblem, total_problem
+lazy from mdpdsl.solvers.bounds.average import AverageProblem
+lazy from mdpdsl.solvers.bounds.total import TotalProblem, total_problem
 
-_BY_SWEEPS: tuple[Algorithm, ...] = (
-    "value-iteration",
-    "gauss-seidel",
-    "q-iteration",
-    "prioritized-sweeping",
-)
-_BY_POLICIES: tuple[Algorithm, ...] = ("policy-iteration", "truncated-policy-iteration")
-_EXACT: tuple[Algorithm, ...] = ("auto", "policy-iteration", "linear-program")
-SUITABLE: dict[Criterion, tuple[Algorithm, ...]] = {
-    "discounted": ("auto", *_BY_SWEEPS, *_BY_POLICIES, "linear-program"),
-    "total": ("auto", *_BY_SWEEPS, *_BY_POLICIES, "linear-program"),
-    "horizon": ("auto", "value-iteration", "q-iteration"),
-    "average": ("auto", "value-iteration", "policy-iteration", "linear-program"),
-}
 _OBJECTIVE_NAMES = {"horizon": "a finite horizon", "average": "the long-run average"}
 
 
 def solve(mdp: MDP, settings: Settings, noise: Noise = NO_NOISE) -> Answer:
     """The optimal values and policy. `noise` is rounding that went into `mdp` itself."""
-    settings = resolved(mdp, settings)
-    if mdp.objective.criterion == "horizon":
-        discount = mdp.objective.discount
-        if mdp.build_step is None:
-            return backward_induction(mdp, settings, Bellman(mdp.dynamics, discount))
-        return backward_induction(mdp, settings, lambda t: Bellman(mdp.dynamics_at(t), discount))
-    if mdp.objective.criterion == "average":
-        return _solve_average(mdp, settings, noise)
-    if mdp.objective.criterion == "total":
-        return _solve_total(mdp, settings, noise)
-    began = perf_counter()
-    problem = Problem(Bellman(mdp.dynamics, mdp.objective.discount, noise))
-    return _run(mdp, problem, settings, _iterates(mdp, problem, settings), began)
+    settings, objective = resolved(mdp, settings), mdp.objective
+    if settings.guess is not None:
+        settings = replace(settings, guess=objective.sign * settings.guess)
+    monitor = Monitor(mdp, settings)
+    if mdp.build_step:
+        return backward_induction(
+            monitor, lambda step: SparseOperator(mdp.dynamics_at(step), objective.discount)
+        )
+    bellman = SparseOperator(mdp.dynamics, objective.discount, noise)
+    match objective.criterion:
+        case "horizon":
+            return backward_induction(monitor, bellman)
+        case "average":
+            return _solve_average(monitor, bellman)
+        case "total":
+            return _solve_total(monitor, noise)
+        case "discounted":
+            return _run(monitor, DiscountedProblem(bellman))
 
 
 def resolved(mdp: MDP, settings: Settings) -> Settings:
@@ -98,60 +88,36 @@ def _bad_option(message: str, hint: str) -> OptionError:
     return OptionError(Diagnostic("bad-option", message, hint=hint))
 
 
-def _iterates(mdp: MDP, problem: Problem, settings: Settings) -> Iterates:
-    if settings.algorithm == "auto":
-        wanted = settings.tolerance or RELATIVE_TOLERANCE
-        return adaptive(problem, _first_values(mdp, problem, settings), wanted)
-    # Each lives in a file of its name, which is imported only when needed, to start up sooner.
-    name = settings.algorithm.replace("-", "_")
-    module = import_module(f"mdpdsl.solvers.algorithms.{name}")
-    iterates: Iterates = getattr(module, name)(problem, settings)
-    return iterates
-
-
-def _solve_total(mdp: MDP, settings: Settings, noise: Noise) -> Answer:
-    began = perf_counter()
-    problem = total_problem(mdp, noise, by_sweeps=settings.algorithm in _BY_SWEEPS)
-    answer = _run(mdp, problem, settings, _iterates(mdp, problem, settings), began)
-    if settings.algorithm not in _EXACT or answer.iterations >= settings.max_iterations:
+def _solve_total(monitor: Monitor, noise: Noise) -> Answer:
+    mdp, settings = monitor.mdp, monitor.settings
+    variants = ALGORITHMS[settings.algorithm]
+    problem = total_problem(mdp, noise, inexact_policy_iteration, variants.only_backs_up)
+    answer = _run(monitor, problem)
+    if not variants.evaluates_exactly or monitor.is_out_of_iterations:
         return answer
     size = largest(answer.values[np.isfinite(answer.values)])
     if (settings.theta and answer.converged) or answer.error_bound <= max(
         RELATIVE_TOLERANCE * size, settings.tolerance or RELATIVE_TOLERANCE
     ):
         return answer
-    problem = TotalProblem(mdp, noise, settling_wins=True)
+    problem = TotalProblem(mdp, noise, inexact_policy_iteration, settling_wins=True)
     rest = replace(settings, max_iterations=settings.max_iterations - answer.iterations)
-    again = _run(mdp, problem, rest, improve_from_brisk_policy(problem), began)
+    again = _run(Monitor(mdp, rest), problem, improve_from_brisk_policy(problem))
     return again if again.error_bound < answer.error_bound / 2 else answer
 
 
-def _first_values(mdp: MDP, problem: Problem, settings: Settings) -> Floats:
-    guess, values = settings.guess, problem.zero_values
-    fits = guess is not None and problem.bellman.dynamics is mdp.dynamics
-    if guess is None or not fits or guess.shape != values.shape or not np.isfinite(guess).all():
-        return values
-    return np.where(problem.bellman.is_terminal, values, mdp.objective.sign * guess)
+def _solve_average(monitor: Monitor, bellman: SparseOperator) -> Answer:
+    problem = AverageProblem(bellman, inexact_policy_iteration)
+    algorithm = ALGORITHMS[monitor.settings.algorithm].average
+    assert algorithm is not None
+    answer = _run(monitor, problem, algorithm()(problem, monitor.settings))
+    return replace(answer, bias=monitor.as_shown(problem.bias))
 
 
-def _solve_average(mdp: MDP, settings: Settings, noise: Noise) -> Answer:
-    began = perf_counter()
-    problem = AverageProblem(Bellman(mdp.dynamics, 1.0, noise))
-    algorithm = {
-        "auto": long_run.adaptive,
-        "value-iteration": long_run.relative_value_iteration,
-        "policy-iteration": long_run.policy_iteration,
-        "linear-program": long_run.linear_program,
-    }[settings.algorithm]
-    answer = _run(mdp, problem, settings, algorithm(problem, settings), began)
-    return replace(answer, bias=as_shown(mdp, problem.bias))
-
-
-def _run(
-    mdp: MDP, problem: Problem, settings: Settings, iterates: Iterates, began: float
-) -> Answer:
-    name: str = settings.algorithm
+def _run(monitor: Monitor, problem: Problem, iterates: Iterates | None = None) -> Answer:
+    name = monitor.settings.algorithm
+    iterates = iterates or ALGORITHMS[name].discounted()(problem, monitor.settings)
     if name == "auto":
         exact = problem.bellman.state_count <= DENSE_STATES
         name = "policy-iteration" if exact else "inexact-policy-iteration"
-    return Monitor(mdp, problem, settings, began).run(iterates, name)
+    return StoppingRule(problem, monitor).run(iterates, name)

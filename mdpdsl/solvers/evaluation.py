@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from mdpdsl.model.answer import Answer, PolicyAnswer
 from mdpdsl.model.mdp import MDP, Policy
-from mdpdsl.solvers.answer import Answer, PolicyAnswer
-from mdpdsl.solvers.bellman import Bellman
+from mdpdsl.solvers.algorithms.backward_induction import backward_induction
 from mdpdsl.solvers.dispatch import resolved, solve
-from mdpdsl.solvers.horizon import backward_induction
 from mdpdsl.solvers.lookahead import greedy_actions
-from mdpdsl.solvers.mixture import mixed
+from mdpdsl.solvers.monitor import Monitor
+from mdpdsl.solvers.operators.mixture import induced_model
+from mdpdsl.solvers.operators.sparse import SparseOperator
 from mdpdsl.solvers.settings import Settings
 
 
@@ -26,8 +27,10 @@ def policy_values(mdp: MDP, policy: Policy, settings: Settings) -> Answer:
     if mdp.objective.criterion == "horizon":
         at_step = partial(_operator, mdp, policy)
         varies = policy.reads_step or mdp.build_step
-        return backward_induction(mdp, resolved(mdp, settings), at_step if varies else at_step(0))
-    dynamics, noise = mixed(mdp.dynamics, policy.weights(0))
+        return backward_induction(
+            Monitor(mdp, resolved(mdp, settings)), at_step if varies else at_step(0)
+        )
+    dynamics, noise = induced_model(mdp.dynamics, policy.weights(0))
     answer = solve(replace(mdp, dynamics=dynamics), replace(settings, initial_policy=None), noise)
     return replace(answer, mdp=mdp, algorithm="exact" if exact else answer.algorithm)
 
@@ -41,6 +44,6 @@ def evaluate(mdp: MDP, policy: Policy, settings: Settings) -> PolicyAnswer:
     return PolicyAnswer(policy.name, own, optimum, loss, greedy_actions(own))
 
 
-def _operator(mdp: MDP, policy: Policy, step: int) -> Bellman:
-    dynamics, noise = mixed(mdp.dynamics_at(step), policy.weights(step))
-    return Bellman(dynamics, mdp.objective.discount, noise)
+def _operator(mdp: MDP, policy: Policy, step: int) -> SparseOperator:
+    dynamics, noise = induced_model(mdp.dynamics_at(step), policy.weights(step))
+    return SparseOperator(dynamics, mdp.objective.discount, noise)

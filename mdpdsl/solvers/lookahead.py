@@ -1,18 +1,38 @@
 """One step of look-ahead from an answer: Q-values, ties and the greedy policy."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import ActionIds, Flags, Floats, greatest_per_group, largest
+from mdpdsl.core.arrays import (
+    ActionIds,
+    Flags,
+    Floats,
+    Indices,
+    Integers,
+    greatest_per_group,
+    largest,
+    owners,
+)
+from mdpdsl.model.answer import Answer, Snapshot
 from mdpdsl.model.mdp import MDP
-from mdpdsl.solvers.answer import Answer, Snapshot
-from mdpdsl.solvers.bellman import Bellman
-from mdpdsl.solvers.gains import gain_margin
-from mdpdsl.solvers.mixture import likeliest_choices
+from mdpdsl.model.operator import TIE, q_value
+from mdpdsl.solvers.operators import operator_of
+from mdpdsl.solvers.operators.mixture import likeliest_choices
+from mdpdsl.solvers.policy_evaluation.gain import gain_margin
 
 
-def successor_worth(answer: Answer, step: int = 0) -> Floats:
+class QRows(NamedTuple):
+    """The choices of some states, laid out as `BellmanOperator.choices` has them."""
+
+    start: Indices
+    action: ActionIds
+    q: Floats  # in the user's sign
+    ties: Flags  # with the best of its state
+
+
+def successor_values(answer: Answer, step: int = 0) -> Floats:
     """What a backup reads of each successor: its value, its next stage's value, or its bias."""
     mdp = answer.mdp
     if answer.stages is None:
@@ -20,29 +40,24 @@ def successor_worth(answer: Answer, step: int = 0) -> Floats:
     if step + 1 < len(answer.stages.values):
         later: Floats = answer.stages.values[step + 1]
         return later
-    final = mdp.dynamics.terminal_value if mdp.final_value is None else mdp.final_value
-    return mdp.objective.sign * final
+    return mdp.objective.sign * (mdp.terminal_value if mdp.final_value is None else mdp.final_value)
 
 
-def q_values(answer: Answer, step: int = 0) -> Floats:
-    """Each choice's Q-value, in the user's sign."""
-    return _from_answer(answer, step, 0.0)[0]
-
-
-def ties(answer: Answer, step: int = 0) -> Flags:
-    """The choices that the bound cannot tell from their state's best."""
-    return _from_answer(answer, step, answer.error_bound)[1]
+def look_ahead(answer: Answer, step: int = 0, states: Integers | None = None) -> QRows:
+    """The Q-values of some states, or of all. A tie is what the bound cannot tell from the best."""
+    return _from_answer(answer, step, answer.error_bound, states)
 
 
 def greedy_actions(answer: Answer) -> ActionIds:
     """Greedy for the answer's values. Its own action is kept wherever that ties with the best."""
-    dynamics = answer.mdp.dynamics
-    tied = _from_answer(answer, 0, min(answer.error_bound, answer.tolerance))[1]
-    preference = tied * (1.0 + dynamics.taking(answer.policy))
-    return dynamics.actions_of(likeliest_choices(dynamics, preference))
+    rows = _from_answer(answer, 0, min(answer.error_bound, answer.tolerance))
+    preference = rows.ties * (1.0 + (rows.action == answer.policy[owners(rows.start)]))
+    actions, acting = answer.policy.copy(), ~answer.mdp.is_terminal
+    actions[acting] = rows.action[likeliest_choices(rows.start, preference)[acting]]
+    return actions
 
 
-def snapshot_lookahead(answer: Answer, snapshot: Snapshot) -> tuple[Floats, Flags]:
+def snapshot_lookahead(answer: Answer, snapshot: Snapshot) -> QRows:
     """Q-values and ties within rounding, as they stood at a snapshot."""
     if answer.stages is not None:
         return _from_answer(answer, len(answer.stages.values) - snapshot.iteration, 0.0)
@@ -51,32 +66,46 @@ def snapshot_lookahead(answer: Answer, snapshot: Snapshot) -> tuple[Floats, Flag
     return _look(answer.mdp, 0, snapshot.values, None, 0.0)
 
 
-def _from_answer(answer: Answer, step: int, error: float) -> tuple[Floats, Flags]:
+def _from_answer(answer: Answer, step: int, error: float, states: Integers | None = None) -> QRows:
     gain = None if answer.bias is None else answer.values
-    return _look(answer.mdp, step, successor_worth(answer, step), gain, error)
+    return _look(answer.mdp, step, successor_values(answer, step), gain, error, states)
 
 
 def _look(
-    mdp: MDP, step: int, worth: Floats, gain: Floats | None, error: float
-) -> tuple[Floats, Flags]:
-    sign = mdp.objective.sign
-    bellman = Bellman(mdp.dynamics_at(step), mdp.objective.discount)
-    owner, count = bellman.owner, bellman.state_count
-    finite = np.where(np.isfinite(worth), worth, 0.0)
+    mdp: MDP,
+    step: int,
+    values: Floats,
+    gain: Floats | None,
+    error: float,
+    states: Integers | None = None,
+) -> QRows:
+    sign, bellman = mdp.objective.sign, operator_of(mdp, step)
+    start, action, reward = bellman.choices(states)
+    owner, count = owners(start), len(start) - 1
+    sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
     with np.errstate(invalid="ignore"):
-        q = bellman.q_values(sign * worth)
+        q = bellman.q_values(sign * values, states)
     q[np.isnan(q)] = -math.inf  # a choice that risks an endless loss is never the best
     contending = np.ones(len(q), np.bool_)
     if gain is not None:
-        q -= sign * gain[owner]
-        ahead = bellman.expected(sign * gain)[bellman.dynamics.distribution]
+        q -= sign * (gain if states is None else gain[states])[owner]
+        ahead = bellman.expectation(sign * gain, states)
         best_ahead = greatest_per_group(owner, ahead, count)[owner]
-        contending = ahead >= best_ahead - 2 * error - gain_margin(gain, worth)
+        contending = ahead >= best_ahead - 2 * error - gain_margin(gain, values)
     best = greatest_per_group(owner[contending], q[contending], count)[owner]
-    margin = 2 * bellman.discount * error if bellman.discount else 0.0
-    margins = bellman.tie_margins(finite) + margin
+    margins = TIE * q_value(np.abs(reward), bellman.discount, bellman.expectation(sizes, states))
     if error:
-        margins += 2 * bellman.rounding(largest(finite))
+        margins += 2 * bellman.discount * error if bellman.discount else 0.0
+        margins += 2 * bellman.rounding(largest(sizes))
     with np.errstate(invalid="ignore"):
         tied = contending & ((q == best) | (q >= best - margins))
-    return sign * q + 0.0, tied
+    return QRows(start, action, sign * q + 0.0, tied)
+
+
+def q_values(answer: Answer, step: int = 0) -> Floats:
+    """Each choice's Q-value, in the user's sign."""
+    return look_ahead(answer, step).q
+
+
+def ties(answer: Answer, step: int = 0) -> Flags:
+    return look_ahead(answer, step).ties

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mdpdsl.core.arrays import ActionIds, Floats, owners
+from mdpdsl.core.arrays import ActionIds, Flags, Floats, owners
 from mdpdsl.core.diagnostics import did_you_mean, fault
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP, Policy
-from mdpdsl.solvers.answer import Answer
+from mdpdsl.solvers.operators import operator_of
 
 
 def named_policy(mdp: MDP, name: str) -> Policy:
@@ -18,7 +19,7 @@ def named_policy(mdp: MDP, name: str) -> Policy:
         raise fault("unknown-policy", f"there is no policy `{name}`", hint=hint)
 
     def weights(step: int) -> Floats:
-        counts = np.diff(mdp.dynamics_at(step).choice_start)
+        counts = np.diff(operator_of(mdp, step).choices().start)
         return 1.0 / np.repeat(counts, counts).astype(np.float64)
 
     return Policy(name, weights, reads_step=mdp.build_step is not None)
@@ -28,11 +29,12 @@ def policy_taking(mdp: MDP, name: str, actions: ActionIds) -> Policy:
     """The policy with these actions, of shape (states,) or (horizon, states)."""
 
     def weights(step: int) -> Floats:
-        dynamics, wanted = mdp.dynamics_at(step), actions if actions.ndim == 1 else actions[step]
-        taken = dynamics.taking(wanted)
-        missing = ~dynamics.is_terminal
+        choices = operator_of(mdp, step).choices()
+        wanted = actions if actions.ndim == 1 else actions[step]
+        taken: Flags = choices.action == np.repeat(wanted, np.diff(choices.start))
+        missing = ~mdp.is_terminal
         if np.count_nonzero(taken) < np.count_nonzero(missing):
-            missing[owners(dynamics.choice_start)[taken]] = False
+            missing[owners(choices.start)[taken]] = False
             state = int(missing.argmax())
             action = f"`{mdp.actions.label(wanted[state])}`" if wanted[state] >= 0 else "no action"
             message = f"policy `{name}` takes {action} in `{mdp.states.label(state)}`"

@@ -6,25 +6,16 @@ from typing import Literal
 from mdpdsl.core.arrays import Floats
 from mdpdsl.model.mdp import Policy
 
-Algorithm = Literal[
-    "auto",
-    "value-iteration",
-    "gauss-seidel",
-    "q-iteration",
-    "policy-iteration",
-    "truncated-policy-iteration",
-    "prioritized-sweeping",
-    "linear-program",
-]
 Evaluation = Literal["exact", "sweeps"]
 
+RELATIVE_TOLERANCE = 1e-6
 DEFAULT_MAX_ITERATIONS = 1_000_000
 DEFAULT_SWEEPS = 5
 
 
 @dataclass(frozen=True)
 class Settings:
-    algorithm: Algorithm = "auto"
+    algorithm: str = "auto"  # a name in the registry
     tolerance: float | None = None
     theta: float | None = None
     max_iterations: int = DEFAULT_MAX_ITERATIONS

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.solvers import evaluate, solve
-from mdpdsl.solvers.dispatch import SUITABLE
+from mdpdsl.solvers.algorithms.registry import SUITABLE
+from mdpdsl.solvers.dispatch import solve
+from mdpdsl.solvers.evaluation import evaluate
 from mdpdsl.solvers.lookahead import ties
 from mdpdsl.solvers.policies import named_policy
 from mdpdsl.solvers.settings import Settings

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import mdpdsl
-from mdpdsl.solvers.dispatch import SUITABLE
+from mdpdsl.solvers.algorithms.registry import SUITABLE
 
 ROOT = Path(__file__).parents[2]
 TRAPS = sorted((ROOT / "tests/models/traps").glob("*.mdp"))

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import mdpdsl
 from mdpdsl.model.objective import Objective
-from mdpdsl.solvers import solve
-from mdpdsl.solvers.bellman import Bellman
-from mdpdsl.solvers.chain import Chain
-from mdpdsl.solvers.dispatch import SUITABLE
-from mdpdsl.solvers.linear import Experience, LinearSystem
+from mdpdsl.solvers.algorithms.registry import SUITABLE
+from mdpdsl.solvers.dispatch import solve
+from mdpdsl.solvers.linalg.system import LinearSolverState, LinearSystem
+from mdpdsl.solvers.operators.restriction import chain_of
+from mdpdsl.solvers.operators.sparse import SparseOperator
 from mdpdsl.solvers.settings import Settings
 from tests.solvers import oracle
 
@@ -224,16 +224,16 @@ def test_skipping_outclassed_choices_changes_no_digit():
     chances = rng.dirichlet(np.full(100, 0.3), (24, 100))
     rewards = rng.normal(size=(100, 24))
     mdp = mdpdsl.from_arrays(chances, rewards, discount=0.95)
-    skipping, values, keep = Bellman(mdp.dynamics, 0.95), np.zeros(100), None
+    skipping, values, keep = SparseOperator(mdp.dynamics, 0.95), np.zeros(100), None
     assert skipping.skips_outclassed
     for sweep in range(40):
         found = skipping.backup(values, keep, margin=0.01)
-        wanted = Bellman(mdp.dynamics, 0.95).backup(values, keep, margin=0.01)
+        wanted = SparseOperator(mdp.dynamics, 0.95).backup(values, keep, margin=0.01)
         assert all(np.array_equal(*pair) for pair in zip(found, wanted, strict=True))
         values = found.improved
         keep = skipping.first_choices + np.uint32(sweep % 24) if sweep % 3 else None
     assert np.array_equal(
-        skipping.q_values(found.values), Bellman(mdp.dynamics, 0.95).q_values(found.values)
+        skipping.q_values(found.values), SparseOperator(mdp.dynamics, 0.95).q_values(found.values)
     )
 
 
@@ -289,10 +289,10 @@ def test_meeting_a_loose_goal_is_no_reason_for_a_dearer_method(method):
           c' = clamp(c + (e == 2) - (e == 3 and a + b == 0), 0, 15)
           reward a + 2 * b + c ** 2
         }""").dynamics
-    chain = Chain.of(dynamics, dynamics.choice_start[:-1], ~dynamics.is_terminal)
+    chain = chain_of(dynamics, dynamics.choice_start[:-1], ~dynamics.is_terminal)
     for share in np.linspace(0.6, 0.99, 14):
-        experience, goal = Experience(method), share * dynamics.reward.max()
-        system = LinearSystem(chain, 0.99, experience=experience)
+        experience, goal = LinearSolverState(method), share * dynamics.reward.max()
+        system = LinearSystem(chain, 0.99, solver_state=experience)
         solution = system.solve(dynamics.reward, goal=goal)
         assert np.abs(system.residual(dynamics.reward, solution)).max() <= goal
         assert experience.method == method

@@ -5,10 +5,10 @@ import pytest
 from scipy.sparse import csr_array
 
 import mdpdsl
-from mdpdsl.solvers import solve
-from mdpdsl.solvers.chain import Chain
-from mdpdsl.solvers.direct import narrow_band
-from mdpdsl.solvers.linear import Experience, LinearSystem
+from mdpdsl.solvers.dispatch import solve
+from mdpdsl.solvers.linalg.chain import Chain
+from mdpdsl.solvers.linalg.direct import narrow_band
+from mdpdsl.solvers.linalg.system import LinearSolverState, LinearSystem
 from mdpdsl.solvers.settings import Settings
 
 
@@ -44,7 +44,7 @@ def chain_of(matrix):
 def test_each_method_solves_the_system(method, discount, shape, edges):
     (matrix,), rewards = lattice(1, shape, edges=edges)
     exact = np.linalg.solve(np.eye(len(rewards)) - discount * matrix.toarray(), rewards[:, 0])
-    system = LinearSystem(chain_of(matrix), discount, experience=Experience(method))
+    system = LinearSystem(chain_of(matrix), discount, solver_state=LinearSolverState(method))
     assert system.solve(rewards[:, 0]) == pytest.approx(exact, abs=1e-10 * np.abs(exact).max())
 
 
@@ -59,7 +59,7 @@ def test_only_short_moves_make_a_band():
 def test_drift_in_three_dimensions_is_left_to_smoothing():
     """Multigrid takes several times as long there, and factorising a hundred times."""
     (matrix,), rewards = lattice(2, (16,) * 3)
-    system = LinearSystem(chain_of(matrix), 0.999, experience=(experience := Experience()))
+    system = LinearSystem(chain_of(matrix), 0.999, solver_state=(experience := LinearSolverState()))
     solution = system.solve(rewards[:, 0], goal=1e-8)
     assert np.abs(rewards[:, 0] + 0.999 * (matrix @ solution) - solution).max() <= 2e-8
     assert experience.method == "smoothing"

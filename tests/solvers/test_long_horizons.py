@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.solvers import horizon
+import mdpdsl.solvers.algorithms.backward_induction as horizon
 from tests.solvers import oracle
 
 

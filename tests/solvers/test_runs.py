@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import mdpdsl
 from mdpdsl.core.arrays import largest
 from mdpdsl.model.runs import compacted, lines_above, moments_of
-from mdpdsl.solvers.bellman import Bellman
+from mdpdsl.solvers.operators.sparse import SparseOperator
 from tests.formats.support import without_runs
 from tests.solvers import oracle
 
@@ -61,7 +61,7 @@ def test_imported_and_compiled_rows_have_the_same_moments():
 @given(value_vectors(), st.integers(0, STATES * ACTIONS - 1))
 def test_the_lines_bound_the_exact_mean(values, choice):
     dynamics = model().dynamics
-    lines = lines_above(values, 4 * Bellman(dynamics, 0.95).rounding(largest(values)))
+    lines = lines_above(values, 4 * SparseOperator(dynamics, 0.95).rounding(largest(values)))
     begin, end, line = moments_of(dynamics, dynamics.distribution[choice])
     _, successor, probability = dynamics.gather([choice])
     chances = [Fraction(each) for each in probability]
@@ -74,9 +74,9 @@ def test_the_lines_bound_the_exact_mean(values, choice):
 @settings(max_examples=60)
 @given(st.lists(value_vectors(), min_size=2, max_size=4))
 def test_passing_over_rows_changes_no_digit(vectors):
-    skipping = Bellman(model().dynamics, 0.95)
+    skipping = SparseOperator(model().dynamics, 0.95)
     for values in vectors:
-        whole = Bellman(model().dynamics, 0.95)
+        whole = SparseOperator(model().dynamics, 0.95)
         found, expected = (each.with_first_ties(each.backup(values)) for each in (skipping, whole))
         assert np.array_equal(found.improved, expected.improved)
         assert np.array_equal(found.choices, expected.choices)

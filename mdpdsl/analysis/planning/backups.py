@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from mdpdsl.analysis.planning.envelope import Graph
-from mdpdsl.core.arrays import Floats, Indices
+from mdpdsl.core.arrays import EPSILON, Floats, Indices
 from mdpdsl.core.kernels import kernel, kernel_helper
-
-_EPSILON = 2.0**-52
+from mdpdsl.model.operator import q_value
 
 
 @kernel_helper
@@ -22,9 +21,9 @@ def q_bound(graph: Graph, choice: int, values: Floats, outward: float) -> float:
             mean += term
             size += abs(term)
     reward = graph.reward_weight * graph.reward[choice]
-    q: float = reward + graph.discount * mean
+    q: float = q_value(reward, graph.discount, mean)
     if math.isfinite(q):
-        q += outward * _EPSILON * (float(end - first) + 4) * (abs(reward) + size)
+        q += outward * EPSILON * (float(end - first) + 4) * (abs(reward) + size)
     return outward * math.inf if math.isnan(q) else q
 
 

@@ -18,11 +18,11 @@ from mdpdsl.core.arrays import Flags, Floats, Indices, gather_runs, owners, star
 from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.core.kernels import kernel
 from mdpdsl.core.progress import listening
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Actions, ActionSchema, Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Objective
 from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.settings import Settings
 
 

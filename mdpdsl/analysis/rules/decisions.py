@@ -8,10 +8,10 @@ import numpy as np
 from mdpdsl.analysis.changes import policy_by_step
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, starts_of
 from mdpdsl.core.doors import option
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.lookahead import q_values, ties
 
 _NUMBERS_PER_CHOICE = 10  # held while a tree grows

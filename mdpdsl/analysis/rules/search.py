@@ -15,9 +15,9 @@ from mdpdsl.core.arrays import ActionIds, Flags, Floats, Integers
 from mdpdsl.core.diagnostics import ModelError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.progress import listening, report_progress
+from mdpdsl.model.answer import Answer, start_value
 from mdpdsl.model.mdp import Start
-from mdpdsl.solvers import policy_values
-from mdpdsl.solvers.answer import Answer, start_value
+from mdpdsl.solvers.evaluation import policy_values
 from mdpdsl.solvers.policies import policy_taking
 from mdpdsl.solvers.settings import Settings
 

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
 from mdpdsl.core.arrays import Floats
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import States
 from mdpdsl.report.plots import bars, convergence, curves, grid, layers, maps
 from mdpdsl.report.plots.canvas import literal, new_figure
 from mdpdsl.report.plots.scales import is_number
 from mdpdsl.report.text import bound_text, number, objective_text
-from mdpdsl.solvers.answer import Answer
 
 _TITLE_HEIGHT = 0.6
 

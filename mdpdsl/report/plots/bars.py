@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import SubFigure
 
 from mdpdsl.core.arrays import NO_ACTION, Floats
+from mdpdsl.model.answer import Answer
 from mdpdsl.report.plots.canvas import INK, literal, tidy
 from mdpdsl.report.plots.scales import ActionScale, infinity_text
-from mdpdsl.solvers.answer import Answer
 
 MOST_BARS = 40
 

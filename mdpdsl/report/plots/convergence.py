@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import SubFigure
 
+from mdpdsl.model.answer import Answer
 from mdpdsl.report.plots.canvas import BLUE, GREY, RED, legend_beside, tidy
 from mdpdsl.report.plots.curves import draw_line
 from mdpdsl.report.plots.scales import whole_ticks
-from mdpdsl.solvers.answer import Answer
 
 CONVERGENCE_HEIGHT = 1.9
 

@@ -9,10 +9,10 @@ from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 
 from mdpdsl.core.arrays import Floats, Integers
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Variable
 from mdpdsl.report.plots.canvas import BLUE, INK, PALETTE, legend_beside, literal, tidy
 from mdpdsl.report.plots.scales import ActionScale, infinity_text, label_axis
-from mdpdsl.solvers.answer import Answer
 
 CURVES_HEIGHT = 4.6
 

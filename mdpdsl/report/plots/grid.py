@@ -6,12 +6,12 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import SubFigure
 
 from mdpdsl.core.arrays import NO_ACTION, gather_runs
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import Grid
 from mdpdsl.report.picture import action_mark
 from mdpdsl.report.plots.canvas import GREY, INK, PALE, WIDTH, literal
 from mdpdsl.report.plots.layers import Layer, Layers
 from mdpdsl.report.plots.scales import ValueScale, infinity_text, label_axis
-from mdpdsl.solvers.answer import Answer
 from mdpdsl.solvers.lookahead import ties
 
 _HEADINGS = {"↑": (0, -1), "→": (1, 0), "↓": (0, 1), "←": (-1, 0)}

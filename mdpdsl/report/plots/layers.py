@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.core.arrays import ActionIds, Floats, Integers
+from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.report.plots.canvas import literal
-from mdpdsl.solvers.answer import Answer
 
 MOST_LAYERS = 4
 MOST_PIXELS = 1000  # along a side of a map; beyond it, neighbours share a pixel

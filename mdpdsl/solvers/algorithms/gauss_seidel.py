@@ -1,6 +1,6 @@
 """In-place value iteration: states in order, each new value used at once."""
 
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings
 
 

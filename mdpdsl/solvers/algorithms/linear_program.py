@@ -13,9 +13,9 @@ from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.progress import report_progress
 from mdpdsl.solvers.algorithms.policy_iteration import improve_from
-from mdpdsl.solvers.algorithms.policy_steps import Current
-from mdpdsl.solvers.bellman import Bellman
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.algorithms.policy_steps import CurrentPolicy
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.operators.sparse import SparseOperator
 from mdpdsl.solvers.settings import Settings
 
 _MOST_ENTRIES = 50_000_000
@@ -36,7 +36,7 @@ def linear_program(problem: Problem, settings: Settings) -> Iterates:
         values[acting] = found[: np.count_nonzero(acting)]
     backup = bellman.backup(values)
     yield Iterate(backup)
-    current = Current.taking(problem, problem.ending(backup.choices))
+    current = CurrentPolicy.taking(problem, problem.ending(backup.choices))
     yield from improve_from(problem, Settings(), current, values)
 
 
@@ -51,7 +51,7 @@ class Advantages(NamedTuple):
     reward: Floats
 
 
-def advantages(bellman: Bellman) -> Advantages:
+def advantages(bellman: SparseOperator) -> Advantages:
     dynamics, count, discount = bellman.dynamics, bellman.state_count, bellman.discount
     if bellman.work > _MOST_ENTRIES:
         hint = "use `auto` or `policy-iteration`"

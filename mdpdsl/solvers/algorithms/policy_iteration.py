@@ -6,20 +6,20 @@ import numpy as np
 
 from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.solvers.algorithms.policy_steps import (
-    Current,
+    CurrentPolicy,
     count_changes,
     evaluate_by_sweeps,
     improvement,
     initial_policy,
 )
-from mdpdsl.solvers.bellman import Bellman
-from mdpdsl.solvers.chain import Chain, rewards_of
-from mdpdsl.solvers.following import follow
-from mdpdsl.solvers.linear import DENSE_STATES, Experience, LinearSystem
-from mdpdsl.solvers.monitor import RELATIVE_TOLERANCE
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
-from mdpdsl.solvers.rows import Picker
-from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
+from mdpdsl.solvers.bounds.discounted import DiscountedProblem
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.linalg.system import DENSE_STATES, LinearSolverState, LinearSystem
+from mdpdsl.solvers.operators.restriction import chain_of, rewards_of
+from mdpdsl.solvers.operators.rows import RowCache
+from mdpdsl.solvers.operators.sparse import SparseOperator
+from mdpdsl.solvers.policy_evaluation.sweeps import sweep_policy
+from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, RELATIVE_TOLERANCE, Settings
 
 _RETRIES = 3  # of a linear system that the solver could not finish
 _HASTE = 1e-6
@@ -31,15 +31,15 @@ def policy_iteration(problem: Problem, settings: Settings) -> Iterates:
 
 
 def improve_from(
-    problem: Problem, settings: Settings, current: Current, values: Floats
+    problem: Problem, settings: Settings, current: CurrentPolicy, values: Floats
 ) -> Iterates:
     exact = settings.evaluation == "exact"
     theta = settings.theta or (settings.tolerance or RELATIVE_TOLERANCE)
-    experience, unsolved = Experience(), 0
+    solver_state, unsolved = LinearSolverState(), 0
     while True:
         guess = values
         if exact:
-            if (evaluated := _evaluate(problem, current, values, experience)) is None:
+            if (evaluated := _evaluate(problem, current, values, solver_state)) is None:
                 yield Iterate(problem.bellman.backup(values), meets_theta=False, exhausted=True)
                 return
             values = evaluated
@@ -65,32 +65,36 @@ def improve_from(
             if exact and not solved:
                 values = backup.improved
         fallback = None if current.is_stochastic else current.choices
-        current = Current.taking(problem, problem.ending(backup.choices, fallback))
+        current = CurrentPolicy.taking(problem, problem.ending(backup.choices, fallback))
 
 
 def _evaluate(
-    problem: Problem, current: Current, guess: Floats, experience: Experience
+    problem: Problem, current: CurrentPolicy, guess: Floats, solver_state: LinearSolverState
 ) -> Floats | None:
     dynamics, acting = current.dynamics, ~problem.bellman.is_terminal
     only_choices = dynamics.choice_start[:-1]
-    if experience.mixes_fast and len(guess) > DENSE_STATES:
-        guess, experience.mixes_fast = _swept_to_rounding(problem, current, guess)
-        if experience.mixes_fast:
+    if solver_state.mixes_fast and len(guess) > DENSE_STATES:
+        guess, solver_state.mixes_fast = _swept_to_rounding(problem, current, guess)
+        if solver_state.mixes_fast:
             return problem.plausible(guess)
-    chain = Chain.of(dynamics, only_choices, acting)
-    system = LinearSystem(chain, problem.bellman.discount, problem.order, experience)
+    chain = chain_of(dynamics, only_choices, acting)
+    system = LinearSystem(chain, problem.bellman.discount, problem.order, solver_state)
     return problem.plausible(system.solve(rewards_of(dynamics, only_choices, acting), guess))
 
 
-def _swept_to_rounding(problem: Problem, current: Current, guess: Floats) -> tuple[Floats, bool]:
+def _swept_to_rounding(
+    problem: Problem, current: CurrentPolicy, guess: Floats
+) -> tuple[Floats, bool]:
     """Where the chain mixes fast, sweeps reach its exact values sooner than any linear solver."""
-    policy = Bellman(current.dynamics, problem.bellman.discount)
-    picker, values = Picker(current.dynamics), guess
+    policy = SparseOperator(current.dynamics, problem.bellman.discount)
+    row_cache, values = RowCache(current.dynamics), guess
     for _ in range(_RETRIES + 1):
         backup = policy.backup(values)
         if backup.residual <= backup.rounding:
             return values, True
-        values, quick = follow(policy, picker, backup.choices, values, backup.rounding / 2, 0)
+        values, quick = sweep_policy(
+            policy, row_cache, backup.choices, values, backup.rounding / 2, 0
+        )
         if not quick:
             break
         if policy.discount < 1 and not policy.has_terminals:  # the sweeps leave out a constant
@@ -107,9 +111,11 @@ def improve_from_brisk_policy(problem: Problem) -> Iterates:
     dynamics = problem.bellman.dynamics
     # Without a toll on each step, putting off a loss would pay.
     toll = _HASTE * (2 * largest(dynamics.terminal_value) + largest(dynamics.reward) or 1.0)
-    hurried = Problem(Bellman(dynamics._replace(reward=dynamics.reward - toll), 1 - _HASTE))
+    hurried = DiscountedProblem(
+        SparseOperator(dynamics._replace(reward=dynamics.reward - toll), 1 - _HASTE)
+    )
     for iterate in islice(policy_iteration(hurried, Settings()), _HURRIED_ITERATIONS):
         if not iterate.policy_changes:
             break
-    brisk = Current.taking(problem, problem.ending(iterate.backup.choices))
+    brisk = CurrentPolicy.taking(problem, problem.ending(iterate.backup.choices))
     return improve_from(problem, Settings(), brisk, problem.zero_values)

@@ -11,14 +11,14 @@ import numpy as np
 from mdpdsl.core.arrays import Floats, Indices
 from mdpdsl.core.kernels import kernel, kernel_helper
 from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.bellman_loops import best_value
-from mdpdsl.solvers.chain import Chain
-from mdpdsl.solvers.mixture import merge_choices
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.linalg.chain import Chain
+from mdpdsl.solvers.operators.loops import best_value
+from mdpdsl.solvers.operators.mixture import merge_choices
 from mdpdsl.solvers.settings import Settings
 
 
-class Queue(NamedTuple):
+class TournamentTree(NamedTuple):
     """A tournament tree: node i holds the winner of nodes 2i and 2i + 1; the leaves are states."""
 
     priority: Floats
@@ -32,7 +32,9 @@ def prioritized_sweeping(problem: Problem, settings: Settings) -> Iterates:
     backup = bellman.backup(problem.zero_values)
     while True:
         values = backup.values.copy()
-        queue = Queue(np.abs(backup.improved - values), np.empty(2 * len(values), np.uint32))
+        queue = TournamentTree(
+            np.abs(backup.improved - values), np.empty(2 * len(values), np.uint32)
+        )
         run = _back_up_by_priority.for_work(4 * bellman.transition_count)
         run(dynamics, bellman.discount, influence, queue, values)
         backup = bellman.backup(values)
@@ -41,14 +43,14 @@ def prioritized_sweeping(problem: Problem, settings: Settings) -> Iterates:
 
 
 @kernel_helper
-def _play(queue: Queue, node: int) -> None:
+def _play(queue: TournamentTree, node: int) -> None:
     left, right = queue.winner[2 * node], queue.winner[2 * node + 1]
     queue.winner[node] = left if queue.priority[left] >= queue.priority[right] else right
 
 
 @kernel
 def _back_up_by_priority(
-    dynamics: Dynamics, discount: float, influence: Chain, queue: Queue, values: Floats
+    dynamics: Dynamics, discount: float, influence: Chain, queue: TournamentTree, values: Floats
 ) -> None:
     count = len(values)
     for leaf in range(count):

@@ -5,7 +5,7 @@ under a distribution, so the means stand for the whole table.
 """
 
 from mdpdsl.core.arrays import largest
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings
 
 
@@ -14,7 +14,7 @@ def q_iteration(problem: Problem, settings: Settings) -> Iterates:
     backup = bellman.backup(problem.zero_values)
     change = largest(bellman.q_values(backup.values))
     while True:
-        earlier = bellman.expected(backup.values).copy()
+        earlier = bellman.row_means(backup.values).copy()
         backup = bellman.backup(backup.improved)
         yield Iterate(backup, change)
-        change = bellman.discount * largest(bellman.expected(backup.values) - earlier)
+        change = bellman.discount * largest(bellman.row_means(backup.values) - earlier)

@@ -2,13 +2,13 @@
 
 from mdpdsl.core.arrays import largest
 from mdpdsl.solvers.algorithms.policy_steps import (
-    Current,
+    CurrentPolicy,
     count_changes,
     evaluate_by_sweeps,
     improvement,
     initial_policy,
 )
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings
 
 
@@ -24,4 +24,4 @@ def truncated_policy_iteration(problem: Problem, settings: Settings) -> Iterates
         # A poor policy's values may stand still too, so the improvement must be small as well.
         settled = max(change, backup.residual) < (settings.theta or 0.0)
         yield Iterate(backup, change, count_changes(problem, current, backup), meets_theta=settled)
-        current = Current.taking(problem, backup.choices)
+        current = CurrentPolicy.taking(problem, backup.choices)

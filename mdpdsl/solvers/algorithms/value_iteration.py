@@ -1,6 +1,6 @@
 """Synchronous value iteration: every new value is computed from the old ones."""
 
-from mdpdsl.solvers.problem import Iterate, Iterates, Problem
+from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.settings import Settings
 
 

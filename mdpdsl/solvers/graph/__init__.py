@@ -1,0 +1,1 @@
+"""What a model's graph decides without arithmetic: paths, components and end components."""

@@ -1,0 +1,1 @@
+"""The linear systems of Markov chains. Nothing here knows of actions."""

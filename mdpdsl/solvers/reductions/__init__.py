@@ -1,0 +1,1 @@
+"""Simpler models made from a given one, each with the way back for its answer."""
