@@ -28,7 +28,7 @@ from benchmarks.timing import (
 from benchmarks.workloads import TOLERANCE, WORKLOADS, Workload, chosen_workloads
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.kernels import use_compiled_kernels
-from mdpdsl.formats.writing import write_model
+from mdpdsl.formats.registry import write_model
 
 _LONGEST = 60.0  # seconds that one of QuantEcon's methods may take
 _MILLION_STATES = {"tandem": {"room": 999}, "maze": {"n": 1043}}

@@ -8,15 +8,14 @@ from typing import Any
 from mdpdsl.api.warnings import warns
 from mdpdsl.core.files import FilePath, write_file
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
-from mdpdsl.formats import Reading
-from mdpdsl.formats.build import build
-from mdpdsl.formats.layouts import Arrays, Layout, table_of
-from mdpdsl.formats.reading import objective_of
+from mdpdsl.formats.arrays.layouts import ArrayArguments, Layout, raw_model_of
+from mdpdsl.formats.common.build import build
+from mdpdsl.formats.common.options import ReadOptions, objective_of
 from mdpdsl.model.mdp import MDP
-lazy from mdpdsl.formats import gym_table
-lazy from mdpdsl.formats.gym_env import ModelEnv
-lazy from mdpdsl.formats.to_arrays import arrays_of
-lazy from mdpdsl.formats.writing import suffix_of, write_model
+lazy from mdpdsl.formats.arrays.export import arrays_of
+lazy from mdpdsl.formats.gymnasium import reader as gymnasium_reader
+lazy from mdpdsl.formats.gymnasium.environment import ModelEnv
+lazy from mdpdsl.formats.registry import suffix_of, write_model
 
 
 class ConversionWarning(UserWarning):
@@ -55,11 +54,11 @@ def from_arrays(
     `terminal` lists states, or maps them to their values. `final_value` is each state's worth
     after the last step of a horizon. The model keeps no reference to the arrays.
     """
-    objective = objective_of(Reading(discount, horizon, average, minimize, limits=limits))
-    arrays = Arrays(
+    objective = objective_of(ReadOptions(discount, horizon, average, minimize, limits=limits))
+    arrays = ArrayArguments(
         P, R, layout, s_indices, a_indices, None, states, actions, start, terminal, final_value
     )
-    return build(table_of(arrays, objective.sign, limits), objective, name, limits)
+    return build(raw_model_of(arrays, objective.sign, limits), objective, name, limits)
 
 
 def to_arrays(mdp: MDP, *, layout: Layout = "toolbox", sparse: bool = True) -> tuple[Any, ...]:
@@ -90,9 +89,9 @@ def from_gymnasium(
     Gymnasium's own is copied and played to find that out.
     """
     _need_gymnasium()
-    objective = objective_of(Reading(discount, horizon, average, limits=limits))
-    table = gym_table.table_of(env, horizon, trial, limits)
-    return build(table, objective, env.spec.id if env.spec else None, limits)
+    objective = objective_of(ReadOptions(discount, horizon, average, limits=limits))
+    raw = gymnasium_reader.raw_model_of(env, horizon, trial, limits)
+    return build(raw, objective, env.spec.id if env.spec else None, limits)
 
 
 def to_gymnasium(mdp: MDP, *, steps: int | None = None) -> ModelEnv:

@@ -12,7 +12,8 @@ from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath, decode_text
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
-from mdpdsl.formats import Format, Reading, read_model, recognise
+from mdpdsl.formats.common.options import ReadOptions
+from mdpdsl.formats.registry import FORMATS, Format, read_model, recognise
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.text import printable
 lazy from mdpdsl.compiler import compile_text
@@ -115,16 +116,16 @@ def loads(
     params = _checked_params(params)
     form = input_format or recognise(text, file_name)
     name = printable(os.path.splitext(os.path.basename(file_name))[0]) if file_name else None
-    reading = Reading(
+    reading = ReadOptions(
         discount,
         horizon,
         average,
         minimize,
         reward,
         _terminal_values(terminal),
+        _column_roles(columns),
         name,
         limits,
-        _column_roles(columns),
     )
     if form == "mdp":
         return _compile(text, params, reading, lazy)
@@ -138,7 +139,7 @@ def read_source(file: BinaryIO, file_name: str | None, limits: Limits) -> bytes:
     size = len(chunks[0])
     if size < _CHUNK_BYTES:
         return chunks[0]
-    is_archive = recognise(chunks[0], file_name) in ("npz", "umb")
+    is_archive = FORMATS[recognise(chunks[0], file_name)].magic is not None
     limit = "archive_bytes" if is_archive else "source_bytes"
     with suppress(OSError):  # a stream need not be a file
         limits.check(limit, os.fstat(file.fileno()).st_size)
@@ -167,7 +168,7 @@ def revised(mdp: MDP, params: Params | None, discount: float | None) -> MDP:
     return _rediscounted(mdp, discount)
 
 
-def _compile(text: str | bytes, params: Params, reading: Reading, lazy: bool) -> MDP | Explorer:
+def _compile(text: str | bytes, params: Params, reading: ReadOptions, lazy: bool) -> MDP | Explorer:
     for name, hint in _DECLARED_AS.items():
         if getattr(reading, name):
             message = f"{option(name)} is for formats that carry no objective, such as CSV and UMB"

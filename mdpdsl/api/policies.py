@@ -7,7 +7,7 @@ from mdpdsl.core.diagnostics import Diagnostic, OptionError
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.report.solution import Solution
 from mdpdsl.solvers.policies import named_policy, policy_of
-lazy from mdpdsl.formats.policies import policy_from_mapping
+lazy from mdpdsl.formats.policies.mapping import policy_from_mapping
 
 GivenPolicy = str | Mapping[Any, Any] | Solution
 

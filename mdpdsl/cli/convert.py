@@ -13,9 +13,9 @@ from mdpdsl.cli.inputs import Inputs
 from mdpdsl.cli.outputs import check_outputs, write_output
 from mdpdsl.cli.progress import working
 from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.formats.reading import NO_OBJECTIVE
-from mdpdsl.formats.table import warning
-from mdpdsl.formats.writing import suffix_of, write_model
+from mdpdsl.formats.common.faults import warning
+from mdpdsl.formats.common.options import NO_OBJECTIVE
+from mdpdsl.formats.registry import suffix_of, write_model
 
 
 @click.command(

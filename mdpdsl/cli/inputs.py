@@ -18,8 +18,8 @@ from mdpdsl.core.diagnostics import Span, did_you_mean, fault
 from mdpdsl.core.files import decode_text
 from mdpdsl.core.limits import Limits
 lazy from mdpdsl.api.examples import example_names
-lazy from mdpdsl.formats.policies import read_policy_file
-lazy from mdpdsl.formats.spreadsheet import read_numbers
+lazy from mdpdsl.formats.csv.params import read_numbers
+lazy from mdpdsl.formats.policies.mapping import read_policy_file
 lazy from mdpdsl.syntax import read_value
 
 

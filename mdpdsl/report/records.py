@@ -12,7 +12,7 @@ lazy from matplotlib.figure import Figure
 from mdpdsl.core.files import FilePath
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import json_number
-lazy from mdpdsl.formats.spreadsheet import safe_cell
+lazy from mdpdsl.formats.csv.escaping import safe_cell
 lazy from mdpdsl.report import plots
 
 

@@ -9,7 +9,7 @@ import orjson
 from numpy.typing import NDArray
 
 from mdpdsl.core.arrays import Floats, Integers, owners
-from mdpdsl.formats.spreadsheet import safe_cell
+from mdpdsl.formats.csv.escaping import safe_cell
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.base import json_number

@@ -17,10 +17,10 @@ import numpy as np
 
 import mdpdsl
 from mdpdsl.core.limits import Limits
-from mdpdsl.formats import Reading, read_model, recognise
-from mdpdsl.formats.policies import policy_from_mapping, read_policy_file
-from mdpdsl.formats.spreadsheet import read_numbers
-from mdpdsl.formats.writing import write_model
+from mdpdsl.formats.common.options import ReadOptions
+from mdpdsl.formats.csv.params import read_numbers
+from mdpdsl.formats.policies.mapping import policy_from_mapping, read_policy_file
+from mdpdsl.formats.registry import read_model, recognise, write_model
 from mdpdsl.model.labels import States, StateSchema, Variable
 from tests.formats import support
 
@@ -51,7 +51,7 @@ def _model():
 
 def _read(data, form, **options):
     recognise(data)
-    support.assert_sound(read_model(data, form, Reading(limits=_LIMITS, **options)))
+    support.assert_sound(read_model(data, form, ReadOptions(limits=_LIMITS, **options)))
 
 
 def _policy(data):

@@ -8,7 +8,7 @@ import pytest
 
 import mdpdsl
 from mdpdsl.cli.app import run
-from mdpdsl.formats.writing import SUFFIXES, write_model
+from mdpdsl.formats.registry import WRITTEN_AS, write_model
 from tests.formats.support import (
     FOREST_P,
     ROOT,
@@ -40,7 +40,7 @@ def solved(path, is_text):
     return mdp, mdpdsl.solve(mdp)
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", WRITTEN_AS)
 @pytest.mark.parametrize("path", EXAMPLES + TRAPS, ids=lambda path: path.stem)
 def test_every_example_keeps_its_values(path, suffix):
     mdp, before = solved(path, suffix in (".mdp", ".csv") and path.stem in SMALLER)
@@ -56,7 +56,7 @@ def test_every_example_keeps_its_values(path, suffix):
     assert mdp.build_step or again.objective == mdp.objective
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", WRITTEN_AS)
 @pytest.mark.parametrize(
     "states",
     [
@@ -90,7 +90,7 @@ def test_awkward_names_and_everything_else_survive(suffix, states):
         assert rewards[0] == pytest.approx(rewards[1])
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", WRITTEN_AS)
 def test_many_terminals_and_starts(suffix):
     P = np.full((1, 130, 130), 0.0)
     P[0, np.arange(65), np.arange(65, 130)] = 1
@@ -99,7 +99,7 @@ def test_many_terminals_and_starts(suffix):
     assert mdpdsl.solve(through(mdp, suffix)).start_value == pytest.approx(0.5 + 97 / 3)
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", WRITTEN_AS)
 def test_a_model_that_reads_the_step_is_unrolled(suffix):
     mdp = mdpdsl.loads(
         "horizon 3 value x\nstate x: 0..2\nterminal x == 2 value 4\n"

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import mdpdsl
 from mdpdsl.cli.app import run
-from mdpdsl.formats.policies import read_policy_file
-from mdpdsl.formats.spreadsheet import cell_text, read_numbers, safe_cell
+from mdpdsl.formats.csv.escaping import cell_text, safe_cell
+from mdpdsl.formats.csv.params import read_numbers
+from mdpdsl.formats.policies.mapping import read_policy_file
 from tests.formats.support import FOREST, ROBOT, assert_sound, refusal, values_by_label
 
 HEADER = "state,action,next_state,probability,reward\n"

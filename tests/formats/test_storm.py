@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.formats.writing import write_model
+from mdpdsl.formats.registry import write_model
 from tests.formats.support import ROOT, assert_sound, values
 from tests.needs import require
 

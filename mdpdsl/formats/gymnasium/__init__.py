@@ -1,0 +1,1 @@
+"""Gymnasium's tabular environments, from and to models."""

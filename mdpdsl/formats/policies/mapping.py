@@ -1,0 +1,245 @@
+"""A policy from a mapping from states or a result of `solve`, and the files that hold them."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpdsl.core.arrays import Floats, Integers, owners
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
+from mdpdsl.core.files import decode_text
+from mdpdsl.formats.common.faults import first_faults, refuse, sum_fault
+from mdpdsl.formats.common.variables import name_of
+from mdpdsl.formats.policies.table import TABLE_KEY, PolicyEntry, read_table, stages_of_table
+from mdpdsl.model.mdp import MDP, Policy
+from mdpdsl.model.sparse import Dynamics
+
+_SLACK = 1e-6 * (1 + 1e-9)
+
+
+def read_policy_file(text: str | bytes, file_name: str | None = None) -> dict[str, Any]:
+    """A JSON or CSV file as plain data, for `policy_from_mapping`."""
+    text = decode_text(text)
+    if not ((file_name or "").lower().endswith(".json") or text.lstrip().startswith("{")):
+        return read_table(text)
+    try:
+        # As doubles, long whole numbers cannot overflow later.
+        found = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_whole_number)
+    except json.JSONDecodeError as error:
+        span = Span(error.lineno, error.colno, error.lineno, error.colno + 1)
+        raise fault("bad-json", f"the policy is not JSON: {error.msg.lower()}", span) from None
+    except RecursionError:
+        raise fault("bad-json", "the policy is nested too deeply") from None
+    if not isinstance(found, dict):
+        raise _bad('a policy must be a JSON object such as {"high": "search"}')
+    return found
+
+
+def _whole_number(digits: str) -> float:
+    return int(digits) if len(digits) < 19 else float(digits)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) is not value and found[key] != value:
+            raise _bad(f"the policy gives `{key}` twice")
+    return found
+
+
+def _bad(message: str, hint: str | None = None) -> ModelError:
+    return fault("bad-policy", message, hint=hint)
+
+
+def policy_from_mapping(mdp: MDP, mapping: Mapping[Any, Any], name: str) -> Policy:
+    """From {state: action}, {state: {action: chance}}, or a result of `solve` in either layout."""
+    names = _LabelLookup(mdp)
+    stages, is_staged = _stages(mdp, mapping, names)
+    horizon = mdp.objective.horizon
+    if is_staged and len(stages) != horizon:
+        steps = "no horizon" if horizon is None else f"a horizon of {horizon}"
+        raise _bad(f"the policy has {len(stages)} stages, but the model has {steps}")
+    picks = [names.picks(stage) for stage in stages]
+    if not is_staged and not mdp.build_step:
+        return Policy(name, partial(_at_any_step, _weights(mdp, mdp.dynamics, picks[0], "")))
+    _at_step(mdp, picks, 0)  # a fault shows now, and not in the middle of a task
+    return Policy(name, partial(_at_step, mdp, picks), reads_step=True)
+
+
+def _at_any_step(weights: Floats, step: int) -> Floats:
+    return weights
+
+
+def _at_step(mdp: MDP, picks: list[_DecisionRule], step: int) -> Floats:
+    """`picks` has one member for each step, or one for all."""
+    own = picks[step if len(picks) > 1 else 0]
+    return _weights(mdp, mdp.dynamics_at(step), own, f" at step {step}")
+
+
+def _stages(
+    mdp: MDP, mapping: Mapping[Any, Any], names: _LabelLookup
+) -> tuple[Sequence[Iterable[PolicyEntry]], bool]:
+    """The entries of each step or of all steps, and whether it is the former."""
+    # A state may well be called `policy`, but then all the other keys are states too.
+    is_result = any(key in mapping for key in ("policy", "stages", TABLE_KEY))
+    if not is_result or all(key in names.states for key in mapping):
+        return [_entries(mapping, None)], False
+    if TABLE_KEY in mapping:
+        return stages_of_table(mapping[TABLE_KEY], mdp.states.schema)
+    labels = _labels_of_columns(mdp, mapping.get("states"))
+    stages = mapping.get("stages")
+    if stages is None:
+        return [_entries(mapping.get("policy"), labels)], False
+    if not isinstance(stages, list) or not all(isinstance(stage, Mapping) for stage in stages):
+        raise _bad("`stages` must be a list with a `policy` for each step")
+    return [_entries(stage.get("policy"), labels) for stage in stages], True
+
+
+def _labels_of_columns(mdp: MDP, columns: Any) -> list[str] | None:
+    if not isinstance(columns, Mapping):
+        return None
+    if not all(isinstance(column, list) for column in columns.values()):
+        raise _bad("`states` must give a list for each variable")
+    if len({len(column) for column in columns.values()}) != 1:
+        raise _bad("the lists in `states` must be equally long")
+    is_bare = mdp.states.schema.bare and len(columns) == 1
+    parts = [
+        [_text(value) if is_bare else f"{name}={_text(value)}" for value in column]
+        for name, column in columns.items()
+    ]
+    return list(map(",".join, zip(*parts, strict=True)))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _entries(policy: Any, labels: list[str] | None) -> Iterator[PolicyEntry]:
+    if isinstance(policy, Mapping):
+        pairs: Iterable[tuple[Any, Any]] = policy.items()
+    elif isinstance(policy, list) and labels is not None and len(labels) == len(policy):
+        pairs = zip(labels, policy, strict=True)
+    else:
+        raise _bad("`policy` must map states to actions, or be a list as long as those in `states`")
+    for state, choice in pairs:
+        if isinstance(choice, Mapping):
+            yield from (PolicyEntry(state, action, chance) for action, chance in choice.items())
+        else:
+            yield PolicyEntry(state, choice, 1.0)
+
+
+class _DecisionRule(NamedTuple):
+    state: Integers
+    action: Integers  # -1 for none
+    chance: Floats
+
+
+class _LabelLookup:
+    """Finds states and actions by their labels, also where these are spaced or ordered freely."""
+
+    def __init__(self, mdp: MDP) -> None:
+        self._mdp, self._is_terminal = mdp, mdp.dynamics.is_terminal
+        self.states = {label: state for state, label in enumerate(mdp.states.labels)}
+        self._actions = {label: action for action, label in enumerate(mdp.actions.labels)}
+
+    def picks(self, entries: Iterable[PolicyEntry]) -> _DecisionRule:
+        states, actions, chances = [], [], []
+        for state, action, chance, line in entries:
+            try:
+                states.append(self._state(state))
+                is_ignored = action is None or self._is_terminal[states[-1]]
+                actions.append(-1 if is_ignored else self._action(action))
+                chances.append(_chance(chance, state))
+            except ModelError as error:
+                found = error.diagnostics[0]
+                where = f"line {line} of the policy" if line else "the policy"
+                raise fault(found.code, f"{where}: {found.message}", hint=found.hint) from None
+        return _DecisionRule(
+            np.array(states, np.int64), np.array(actions, np.int64), np.array(chances)
+        )
+
+    def _state(self, given: Any) -> int:
+        if (name := name_of(given)) in self.states:
+            return self.states[name]
+        schema = self._mdp.states.schema
+        if isinstance(given, tuple) and len(given) == len(schema.variables):
+            pairs = zip(schema.variables, given, strict=True)
+            given = ",".join(f"{variable.name}={_text(value)}" for variable, value in pairs)
+        text = _text(given)
+        if text in self.states:
+            return self.states[text]
+        if not schema.bare and len(schema.variables) == 1 and "=" not in text:
+            text = f"{schema.variables[0].name}={text}"
+        label = schema.label(schema.parse(text))
+        return self.states[label] if label in self.states else self._mdp.states.index(label)
+
+    def _action(self, given: Any) -> int:
+        if not isinstance(given, str | Real):
+            raise _bad(f"{given!r:.40} is not an action", "give a name, or chances by name")
+        text = _text(given)
+        for name in (name_of(given), text, text.removesuffix(".0")):
+            if name in self._actions:
+                return self._actions[name]
+        if len(alike := self._unspaced.get(_unspaced(text), [])) == 1:
+            return alike[0]
+        hint = did_you_mean(text[:100], list(self._actions)[:5000])
+        raise fault("unknown-action", f"the model has no action `{text:.100}`", hint=hint)
+
+    @cached_property
+    def _unspaced(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for label, action in self._actions.items():
+            found.setdefault(_unspaced(label), []).append(action)
+        return found
+
+
+def _unspaced(label: str) -> str:
+    return "".join(label.split()).casefold()
+
+
+def _chance(chance: Any, state: Any) -> float:
+    if isinstance(chance, Real) and not chance < 0 and chance <= 1 + _SLACK:
+        return float(chance)
+    message = f"a chance in `{state}` is {chance!r:.40}, not a number from 0 to 1"
+    raise fault("bad-probability", message)
+
+
+def _weights(mdp: MDP, dynamics: Dynamics, picks: _DecisionRule, at_step: str) -> Floats:
+    """The chance of each choice. A state with at most one action may be left out."""
+    counts, state_of = np.diff(dynamics.choice_start), owners(dynamics.choice_start)
+    used = (picks.action >= 0) & (picks.chance > 0) & (counts[picks.state] > 0)
+    state, action = picks.state[used], picks.action[used]
+    keys = state_of.astype(np.int64) * len(mdp.actions) + dynamics.action
+    order, wanted = np.argsort(keys, kind="stable"), state * len(mdp.actions) + action
+    choice = order.take(np.searchsorted(keys[order], wanted), mode="clip")
+
+    def unavailable(at: int) -> Diagnostic:
+        first, last = dynamics.choice_start[state[at] : state[at] + 2]
+        offered = [mdp.actions.label(each) for each in dynamics.action[first:last][:6]]
+        hint = f"it has {', '.join(offered[:5])}{', ...' * (len(offered) > 5)}"
+        taken, label = mdp.actions.label(action[at]), mdp.states.label(state[at])
+        message = f"the policy takes `{taken}` in `{label}`{at_step}, where it is not available"
+        return Diagnostic("unavailable-action", message, hint=hint)
+
+    refuse(first_faults(np.flatnonzero(keys[choice] != wanted), unavailable))
+    weights = np.bincount(choice, picks.chance[used], len(keys)).astype(np.float64)
+    is_left_out = np.bincount(picks.state[picks.action >= 0], minlength=len(counts)) == 0
+    weights[dynamics.choice_start[:-1][is_left_out & (counts == 1)]] = 1
+    totals = np.bincount(state_of, weights, len(counts))
+
+    def not_one(at: int) -> Diagnostic:
+        where = f"`{mdp.states.label(at)}`{at_step}"
+        if not totals[at]:
+            return Diagnostic("bad-policy", f"the policy has no action for {where}")
+        if totals[at] > 1 and (picks.chance[picks.state == at] == 1).all():
+            return Diagnostic("bad-policy", f"the policy gives {where} more than once")
+        message, hint = sum_fault(totals[at], f"the policy's chances in {where}")
+        return Diagnostic("probability-sum", message, hint=hint)
+
+    refuse(first_faults(np.flatnonzero((np.abs(totals - 1) > _SLACK) & (counts > 0)), not_one))
+    return weights / totals[state_of]

@@ -1,0 +1,1 @@
+"""Any model, written in our own language."""

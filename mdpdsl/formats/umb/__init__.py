@@ -1,0 +1,1 @@
+"""UMB, the binary format that Storm and PRISM exchange."""
