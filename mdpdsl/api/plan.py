@@ -9,10 +9,10 @@ from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.warnings import warns
 from mdpdsl.compiler.explorer import Explorer
-from mdpdsl.compiler.intervals import Interval
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
+from mdpdsl.model.ranges import Interval
 from mdpdsl.report.plan import Plan
 
 

@@ -8,13 +8,10 @@ families, sharing, dynamics, sweeps, assembly    expand blocks of states into th
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from mdpdsl.compiler.compilation import Compilation
-from mdpdsl.compiler.model import Model
-from mdpdsl.core.limits import DEFAULT_LIMITS, Limits, within_stack
+from mdpdsl.compiler.compilation import compile_source
+from mdpdsl.compiler.source import ModelText
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.model.mdp import MDP
-from mdpdsl.syntax import read_program
 
 
 def compile_text(
@@ -24,13 +21,4 @@ def compile_text(
     limits: Limits = DEFAULT_LIMITS,
 ) -> MDP:
     """Raises `ModelError` with every fault that it finds."""
-    overrides = dict(params or {})
-
-    def recompile(more: Mapping[str, Any], other: float | None) -> MDP:
-        return compile_text(
-            text, {**overrides, **more}, discount if other is None else other, limits
-        )
-
-    program = read_program(text, params, discount, limits)
-    with np.errstate(all="ignore"), within_stack():
-        return Compilation(Model(program, limits)).mdp(recompile)
+    return compile_source(ModelText(text, dict(params or {}), discount, limits))

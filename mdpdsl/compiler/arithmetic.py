@@ -38,7 +38,7 @@ _EXACT: dict[Any, Callable[[Bound, Bound], Bound]] = {
     np.subtract: operator.sub,
     np.multiply: operator.mul,
 }
-_ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "round": operations.round_half_up}
+_ROUNDINGS: dict[str, Any] = {"floor": np.floor, "ceil": np.ceil, "round": operations.round_half_up}
 
 
 class Arithmetic(Graph):
@@ -62,7 +62,7 @@ class Arithmetic(Graph):
     def rounded(self, how: str, node: Node, span: Span) -> Node:
         if node.kind != "real":
             return self.number(node)
-        bounds = (node.low - 1, node.high + 1)
+        bounds = (float(_ROUNDINGS[how](node.low)), float(_ROUNDINGS[how](node.high)))
         whole = self.make(operations.plain, (node,), "real", bounds, _ROUNDINGS[how])
         return self._integer(whole, span)
 
@@ -86,6 +86,9 @@ class Arithmetic(Graph):
         elif right is (self.one if ufunc is np.multiply else self.zero):
             return left
         bounds = _corners(_EXACT[ufunc], left, right)
+        is_least = right.op is operations.plain and right.value is np.minimum
+        if ufunc is np.subtract and is_least and left in right.args:  # `stock - min(stock, demand)`
+            bounds = (max(bounds[0], 0), bounds[1])
         if left.kind == "int":
             return self._exactly(ufunc, (left, right), bounds, span)
         node = self.make(operations.wrapping, (left, right), "real", bounds, ufunc, twinned=2)
@@ -163,7 +166,7 @@ class Arithmetic(Graph):
             return self._divide_reals(how, self.real(left), self.real(right), is_signed, span)
         if how == "%":
             bounds = (min(right.low + 1, 0), max(right.high - 1, 0))
-            if left.low >= 0 and left.high < right.low:
+            if left.low >= 0 and left.high < right.low and not left.is_unbounded:
                 return self.despite(left, right)
             return self.make(operations.remainder, (left, right), "int", bounds)
         bounds = (-left.magnitude, left.magnitude)
@@ -177,6 +180,9 @@ class Arithmetic(Graph):
             bounds = (min(right.low, 0.0), max(right.high, 0.0))
             node = self.make(operations.remainder, (left, right), "real", bounds)
         elif how == "//":
+            if is_signed:
+                low, high = _widened(*_corners(operator.truediv, left, right))
+                bounds = (float(np.floor(low)), float(np.floor(high)))
             node = self.make(operations.plain, (left, right), "real", bounds, np.floor_divide)
         else:
             if is_signed:
@@ -202,7 +208,7 @@ class Arithmetic(Graph):
         has_value = self.either(not_negative, self.compare("!=", base, self.zero))
         base = self.require(base, has_value, DIVISION_BY_ZERO, span)
         args = (self.real(base), self.real(exponent))
-        bounds = (0.0 if base.low >= 0 else -inf, inf)
+        bounds = _power_bounds(*args)
         twinned = int(exponent.low > 0)
         node = self.make(operations.plain, args, "real", bounds, np.power, twinned=twinned)
         if are_whole:
@@ -219,14 +225,22 @@ class Arithmetic(Graph):
             has_value = self.compare(">=", node, self.zero)
             node = self.require(node, has_value, problem, span, [node], (0.0, inf))
         ufunc = getattr(np, name)
-        low, high = float(ufunc(node.low)), float(ufunc(node.high))
-        # numpy's vector code may differ from its scalar code in the last digits
-        low, high = (
-            min(low * (1 - 1e-12), low * (1 + 1e-12)),
-            max(high * (1 - 1e-12), high * (1 + 1e-12)),
-        )
+        bounds = _widened(float(ufunc(node.low)), float(ufunc(node.high)))
         twinned = int(name == "sqrt")
-        return self.make(operations.plain, (node,), "real", (low, high), ufunc, twinned=twinned)
+        return self.make(operations.plain, (node,), "real", bounds, ufunc, twinned=twinned)
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    """Room for numpy's vector code, which may differ from its scalar code in the last digits."""
+    return low * (1 - math.copysign(1e-12, low)), high * (1 + math.copysign(1e-12, high))
+
+
+def _power_bounds(base: Node, exponent: Node) -> tuple[float, float]:
+    sizes = np.abs([[max(base.low, -base.high, 0.0)], [base.magnitude]])
+    corners = np.power(sizes, [exponent.low, exponent.high])
+    low, high = _widened(float(corners.min()), float(corners.max()))
+    is_even = exponent.is_constant and exponent.low % 2 == 0
+    return (low, high) if base.low >= 0 or is_even else (-high, high)
 
 
 def _corners(function: Callable[[Bound, Bound], Bound], left: Node, right: Node) -> tuple[Any, Any]:

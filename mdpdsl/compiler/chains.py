@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.draws import Draw, Drawn, Room
+from mdpdsl.compiler.draws import HEAVY_TAIL, Draw, Drawn, Room
 from mdpdsl.compiler.faults import FaultLog, NamedDraw
 from mdpdsl.compiler.frames import Frame, Tape
 from mdpdsl.compiler.lanes import Lanes
 from mdpdsl.compiler.merging import merged, on_one_axis, one_key, picked, without_padding
-from mdpdsl.compiler.nodes import Node, ancestry
+from mdpdsl.compiler.nodes import Node, ancestry, given
 from mdpdsl.compiler.rewards import Expectation, expectation
 from mdpdsl.compiler.values import (
     BLOCK_LANES,
     MOST_LANES,
     Array,
+    Flaw,
     Flaws,
     Oversize,
     after,
@@ -30,13 +31,18 @@ from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
 
 _CERTAIN = np.ones((1, 1, 1))
+_LEAST_CHANCE = float(np.finfo(np.float64).smallest_normal)
+_FAINT = 1e-280  # the last chances that are listed, from which the rest of a tail is judged
 _NOT_WORTH_MERGING = 256  # lanes
 
 
 class Job:
     """One run over some lanes: where its faults go, and what it found on the way."""
 
-    def __init__(self, lanes: Lanes, log: FaultLog, limits: Limits) -> None:
+    def __init__(self, lanes: Lanes, log: FaultLog, limits: Limits, tail: float) -> None:
+        self.tail = tail
+        self.least_chance = 1.0  # no outcome that leads somewhere new is rarer
+        self.underflow: Span | None = None  # a draw that made one too rare to list
         self.lanes = lanes
         self.log = log
         self.limits = limits
@@ -118,6 +124,7 @@ class Chain:
             outcomes.check(stage.checks)
             for node in stage.averaged:
                 job.expectations[node] = expectation(node, frame.data[node], outcomes.chances)
+                outcomes.check_tail(node, job.expectations[node].size)
             if stage is not self._stages[-1]:
                 outcomes.keep_only(stage.live)
         return outcomes.finish(self.words)
@@ -159,7 +166,11 @@ class _Outcomes:
         active = runs & ~flawed_lanes(flaws) if flaws else runs
         if follows := any(each.draws for each in parameters):
             active = active & (self.chances > 0)
-        values, chances, own = self._make(node, draw, active)
+        values, chances, own, underflows = self._make(node, draw, active)
+        if draw.keeps_successors:
+            self.job.least_chance *= chances.min(where=chances > 0, initial=1.0)
+            if underflows or self.job.least_chance < _LEAST_CHANCE:
+                self.job.underflow = draw.span
         if not active.all():
             chances = np.where(active, chances, np.arange(len(chances)).reshape(-1, 1, 1, 1) == 0)
         if flaws := after(flaws, only_in(own, active)):
@@ -217,20 +228,33 @@ class _Outcomes:
             sizes = sizes if is_everywhere else np.where(active, sizes, 1)
             return self.job.reserve(sizes, len(self.chances), draw.span)
 
-        if draw.remembered:
-            reserve(np.int64(len(draw.remembered.chances)))
-            return draw.remembered
+        if known := draw.remembered.get(self.job.tail):
+            reserve(np.int64(len(known.chances)))
+            return known
         parameters = node.args[1:]
         drawn = draw.make(
-            node, Room(active, reserve), *(self.frame.data[each] for each in parameters)
+            node,
+            Room(active, reserve, self.job.tail),
+            *(self.frame.data[each] for each in parameters),
         )
         if all(each.is_constant for each in parameters):
-            draw.remembered = drawn
+            draw.remembered[self.job.tail] = drawn
         return drawn
 
     def check(self, nodes: Sequence[Node]) -> None:
         if flaws := self.frame.flaws_of(nodes):
             self._record(flaws)
+
+    def check_tail(self, reward: Node, size: Array) -> None:
+        """A reward that still counts where the chances give out has no known expectation."""
+        if reward.magnitude < 1e80:  # it cannot lift a faint chance past the threshold below
+            return
+        tabulated = (node for node in ancestry([reward]) if node.draws and node.op is given)
+        if draw := next((each.value for each in tabulated if each.value.is_tabulated), None):
+            faint = self.chances * (self.chances < _FAINT)
+            part = expectation(reward, self.frame.data[reward], faint).size
+            is_heavy = part > np.maximum(1e-16 * size, 1e-200)
+            self.job.log.record({(HEAVY_TAIL, draw.span): Flaw(is_heavy)}, self.job.lanes)
 
     def keep_only(self, live: Sequence[Node]) -> None:
         frame, outcomes, picks = self.frame, self.chances.shape[:-2], None

@@ -1,6 +1,7 @@
 """One model from text to the IR, and the ways back that the IR keeps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -8,35 +9,50 @@ import numpy as np
 from mdpdsl.compiler import warnings
 from mdpdsl.compiler.assembly import Recipe, assemble, check_choices, check_size
 from mdpdsl.compiler.dynamics import Expander, Rules
+from mdpdsl.compiler.families import Family
 from mdpdsl.compiler.faults import FaultLog
 from mdpdsl.compiler.keys import Numbering, as_keys
+from mdpdsl.compiler.lanes import Lanes
 from mdpdsl.compiler.model import Model
 from mdpdsl.compiler.process import end_to_end
 from mdpdsl.compiler.readers import params_read
+from mdpdsl.compiler.source import ModelText
 from mdpdsl.compiler.space import Index, declared_states
 from mdpdsl.compiler.start import start_among, start_keys
 from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import BLOCK_LANES, Array
-from mdpdsl.core.arrays import Integers, starts_of
+from mdpdsl.core.arrays import Floats, Integers, starts_of
 from mdpdsl.core.diagnostics import Diagnostic, ModelError
+from mdpdsl.core.limits import within_stack
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.mdp import MDP, Outcomes, Policy, Start
 from mdpdsl.model.runs import compacted
 from mdpdsl.model.sparse import Dynamics
-from mdpdsl.syntax.program import StartBlock
+from mdpdsl.syntax.program import Program, StartBlock
+lazy from mdpdsl.compiler import underflow
 lazy from mdpdsl.compiler.policies import DeclaredPolicy
 lazy from mdpdsl.compiler.reachability import reachable_states
 
 _BATCHED_TRANSITIONS = 1 << 18  # small steps are built together, up to this size
 
 
+def compile_source(source: ModelText) -> MDP:
+    with np.errstate(all="ignore"), within_stack():
+        return Compilation(source).mdp()
+
+
+def _recompile(source: ModelText, params: Mapping[str, Any], discount: float | None) -> MDP:
+    return compile_source(source.revised(params, discount))
+
+
 class Compilation:
-    def __init__(self, model: Model) -> None:
-        self.model, self.program = model, model.program
-        self.rules = Rules(model)
+    """A pickle holds the text and the arrays. The rest is made again when it is first needed."""
+
+    def __init__(self, source: ModelText) -> None:
+        self.source = source
+        model = self.model
         self.columns = self._states()
-        self.index = Index(model.packing, self.columns)
         self.actions = Numbering(self.rules.action_packing.size)
         self._steps: dict[int, Dynamics] = {}  # the latest that were built
         self._step_size = 1  # about the transitions of the largest step
@@ -57,6 +73,8 @@ class Compilation:
         if faults := log.diagnostics() + refusals:
             raise ModelError(*sorted(faults, key=lambda diagnostic: diagnostic.span or ()))
         self.labels = self._actions_in_order()
+        if self.rules.underflow:
+            self._check_underflow()
         self.warnings = (
             *self.program.warnings,
             *warnings.unused_actions(self.program, self.labels),
@@ -66,7 +84,28 @@ class Compilation:
         )
         self.dynamics = compacted(self.dynamics)
 
-    def mdp(self, recompile: Callable[[Mapping[str, Any], float | None], MDP]) -> MDP:
+    def __getstate__(self) -> dict[str, Any]:
+        made_again = ("rules", "index", "_declared_policies")
+        state = {name: value for name, value in vars(self).items() if name not in made_again}
+        return state | {"_steps": {}}
+
+    @cached_property
+    def rules(self) -> Rules:
+        return self.source.lower()
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.model.packing, self.columns)
+
+    @property
+    def model(self) -> Model:
+        return self.rules.model
+
+    @property
+    def program(self) -> Program:
+        return self.model.program
+
+    def mdp(self) -> MDP:
         model = self.model
         is_random = any(term.random for family in self.rules.families for term in family.terms)
         return MDP(
@@ -77,7 +116,10 @@ class Compilation:
             dynamics=self.dynamics,
             start=self.start,
             final_value=self.final_value,
-            policies=self._policies(),
+            policies={
+                name: Policy(name, partial(self._policy_weights, name), each.reads_step)
+                for name, each in self._declared_policies.items()
+            },
             params=model.params,
             params_read=params_read(self.program),
             formulas=self.program.formulas,
@@ -86,7 +128,7 @@ class Compilation:
             limits=model.limits,
             build_step=self.dynamics_at if self.rules.reads_step else None,
             expand_choices=self.expand_choices if is_random else None,
-            recompile=recompile,
+            recompile=partial(_recompile, self.source),
         )
 
     def _states(self) -> list[Array]:
@@ -162,15 +204,29 @@ class Compilation:
         table = np.stack(packing.unpack(keys), axis=1).astype(np.int64)
         return Actions(self.rules.schemas, table[:, 0].copy(), table[:, 1:].copy())
 
-    def _policies(self) -> dict[str, Policy]:
-        if not self.program.policies:
-            return {}
+    def _check_underflow(self) -> None:
+        is_average = self.model.objective.criterion == "average"
+        has_all_states = (
+            not self.program.reachable or len(self.columns[0]) == self.model.packing.size
+        )
+        choices = underflow.sensitive_choices(self.dynamics, is_average, has_all_states)
+        for family, _, lanes in self._lanes_of(choices, 0):
+            family.process.underflow = None
+            for _ in family.process.in_blocks(lanes, self.model.log()):
+                if span := family.process.underflow:
+                    raise underflow.refusal(span)
+
+    @cached_property
+    def _declared_policies(self) -> dict[str, DeclaredPolicy]:
         return {
             each.name: DeclaredPolicy(
                 each, self.rules, self.columns, self.actions, self.dynamics_at
-            ).policy()
+            )
             for each in self.program.policies
         }
+
+    def _policy_weights(self, name: str, step: int) -> Floats:
+        return self._declared_policies[name].weights(step)
 
     def dynamics_at(self, step: int) -> Dynamics:
         if not step or not self.rules.reads_step:
@@ -191,20 +247,29 @@ class Compilation:
         self._steps = dict(zip(steps, parts, strict=True))
         return parts[step - first]
 
-    def expand_choices(self, choices: Integers, step: int) -> Outcomes:
-        dynamics, log = self.dynamics_at(step), self.model.log()
+    def _lanes_of(self, choices: Integers, step: int) -> Iterator[tuple[Family, Array, Lanes]]:
+        """Each family's share of some choices: their places in `choices`, and their lanes."""
+        dynamics = self.dynamics_at(step)
         states = (
             dynamics.choice_start.searchsorted(np.asarray(choices, np.uint32), side="right") - 1
         )
         actions = dynamics.action[choices]
-        numbers, spreads, taken = self.labels.schema[actions], [], []
+        numbers = self.labels.schema[actions]
+        for family in self.rules.families:
+            rows = np.flatnonzero(np.isin(numbers, family.numbers))
+            lanes = self.model.lanes([column[states[rows]] for column in self.columns])
+            if self.rules.reads_step:
+                lanes = self.model.at_step(lanes, step)
+            yield (
+                family,
+                rows,
+                family.taking(lanes, numbers[rows], self.labels.arguments[actions[rows]]),
+            )
+
+    def expand_choices(self, choices: Integers, step: int) -> Outcomes:
+        log, spreads, taken = self.model.log(), [], []
         with np.errstate(all="ignore"):
-            for family in self.rules.families:
-                rows = np.flatnonzero(np.isin(numbers, family.numbers))
-                lanes = self.model.lanes([column[states[rows]] for column in self.columns])
-                if self.rules.reads_step:
-                    lanes = self.model.at_step(lanes, step)
-                lanes = family.taking(lanes, numbers[rows], self.labels.arguments[actions[rows]])
+            for family, rows, lanes in self._lanes_of(choices, step):
                 spreads += [each for _, each in family.process_with_rewards.in_blocks(lanes, log)]
                 taken.append(rows)
         log.raise_any()

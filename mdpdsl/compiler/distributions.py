@@ -105,7 +105,11 @@ class Drawer:
 
     def _poisson(self, source: Distribution, mean: Expr) -> Node:
         node = self._real(mean, 0.0, "the mean of `poisson` must be finite and not negative")
-        return self._tabulated("poisson", source, [node], (0, 2 * min(node.high, 2.0**60) + 200))
+        mean_high = min(node.high, 2.0**60)
+        # Bernstein's bound on where less than `LEAST_TAIL` remains.
+        return self._tabulated(
+            "poisson", source, [node], (0, mean_high + 38 * mean_high**0.5 + 470)
+        )
 
     def _binomial(self, source: Distribution, trials: Expr, chance: Expr) -> Node:
         count = self._count(trials, "trials")
@@ -115,7 +119,8 @@ class Drawer:
         return self._failures(source, self.graph.one, chance)
 
     def _negative_binomial(self, source: Distribution, successes: Expr, chance: Expr) -> Node:
-        return self._failures(source, self._count(successes, "successes"), chance)
+        rule = "the number of successes must be finite and not negative"
+        return self._failures(source, self._real(successes, 0.0, rule), chance)
 
     def _failures(self, source: Distribution, successes: Node, expr: Expr) -> Node:
         chance = self._chance(expr)
@@ -123,7 +128,7 @@ class Drawer:
         chance = self.graph.require(
             chance, is_possible, _NO_SUCCESS, expr.span, [chance], (_TINY, 1.0)
         )
-        most = min((11 * successes.high + 50) / chance.low, _MOST_DRAWN)
+        most = min((2 * successes.high + 1400) / chance.low, _MOST_DRAWN)  # by Chernoff's bound
         return self._tabulated("negative_binomial", source, [successes, chance], (0, most))
 
     def _normal(self, source: Distribution, mean: Expr, spread: Expr, *ends: Expr) -> Node:
@@ -145,9 +150,14 @@ class Drawer:
     def _tabulated(
         self, name: str, source: Distribution, parameters: list[Node], bounds: tuple[int, Bound]
     ) -> Node:
-        return self._node(
+        node = self._node(
             TABULATED[name].make, source.span, parameters, "int", (bounds[0], int(bounds[1]))
         )
+        node.value.is_tabulated = True
+        node.value.is_unbounded = name in ("poisson", "negative_binomial")
+        node.value.is_count = node.value.is_unbounded or name == "binomial"
+        node.is_unbounded |= node.value.is_unbounded
+        return node
 
     def _chance(self, expr: Expr) -> Node:
         graph = self.graph

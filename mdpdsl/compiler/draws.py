@@ -1,6 +1,7 @@
 """Making a draw: its values and their chances, along a new first axis."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Any, NamedTuple
 lazy from fractions import Fraction
 
@@ -48,12 +49,19 @@ BAD_CHANCE = Problem(
     "bad-probability", "a probability must lie between 0 and 1, but this is {1}", _chance_hint
 )
 BAD_SUM = Problem("probability-sum", "the probabilities sum to {1}, not 1", _sum_hint)
+HEAVY_TAIL = Problem(
+    "heavy-tail",
+    "the expected reward depends on values of this draw whose chances are too small to compute",
+    "the expectation may be infinite: bound the draw or the reward with `min`",
+)
+_OVERSHOOT = 2  # about by how much a window is wider than what is left once its tail is merged
 
 
 class Drawn(NamedTuple):
     values: Array
     chances: Array
     flaws: Flaws
+    underflows: bool = False  # some value that may change the successor is too rare to list
 
 
 class Room(NamedTuple):
@@ -62,6 +70,7 @@ class Room(NamedTuple):
 
     active: Array
     reserve: Callable[[Array], int]
+    tail: float  # what may be merged at the end of an unbounded distribution
 
 
 class Draw:
@@ -70,10 +79,15 @@ class Draw:
     def __init__(self, make: Callable[..., Drawn], span: Span) -> None:
         self.make = make  # takes the node, a `Room` and the parameters
         self.span = span
+        self.is_tabulated = self.is_unbounded = self.is_count = False
         self.name: str | None = None  # what a message calls it
         self.spell: Callable[[Any], str] = str
         self.bad_chance, self.bad_sum = BAD_CHANCE, BAD_SUM
-        self.remembered: Drawn | None = None  # if the parameters are constants
+        self.remembered: dict[float, Drawn] = {}  # by tail, if the parameters are constants
+        # The values from which on something no longer changes: see `tails`.
+        self.successor_settles = self.all_settles = inf
+        self.listed_up_to = -inf  # a value that must be listed, since a reward explodes only there
+        self.keeps_successors = False  # however rare they are
 
 
 def _axis(size: int) -> Array:
@@ -151,7 +165,7 @@ class Tabulated(NamedTuple):
 
     window: Callable[..., probabilities.Window]
     fill: Callable[..., Array]
-    overshoot: float = 1.0  # by how much the window may be wider than what is left after the cut
+    support: Callable[..., tuple[Array, Array]]  # the least and the greatest possible value
 
     def make(self, node: Node, room: Room, *parameters: Array) -> Drawn:
         shape = common_shape(parameters)
@@ -161,26 +175,51 @@ class Tabulated(NamedTuple):
             _, first, case = np.unique(one_key(columns), return_index=True, return_inverse=True)
             columns = [column[first] for column in columns]
         case = with_axes(case.reshape(shape), 3)
-        start, sizes = self.window(*columns)
-        room.reserve(np.ceil(sizes / self.overshoot)[case])
+        draw, is_cut = node.value, node.value.is_unbounded
+        not_before = draw.successor_settles if draw.keeps_successors else -inf
+        cut = probabilities.Cut(room.tail, not_before, draw.all_settles)
+        start, sizes = self.window(cut, *columns)
+        room.reserve(np.ceil(sizes / (_OVERSHOOT if is_cut else 1))[case])
+        is_needed = np.ones(len(sizes), np.bool_)
         if not room.active.all():
             lanes = common_shape((case, room.active))
-            is_needed = np.zeros(len(sizes), np.bool_)
+            is_needed[:] = False
             is_needed[filled(case, lanes)[filled(room.active, lanes)]] = True
             sizes = np.where(is_needed, sizes, 1)
         steps = np.arange(int(sizes.max()))[:, None]
         chances = self.fill(start + steps, steps < sizes, *columns)
+        if is_cut:
+            chances = probabilities.with_tail_merged(chances, start, cut)
+        flaws, underflows = {}, False
+        if not_before > -inf or draw.listed_up_to > -inf:
+            least, greatest = self.support(*columns)
+            first = start + (chances > 0).argmax(axis=0)
+            last = start + len(chances) - 1 - (chances[::-1] > 0).argmax(axis=0)
+            is_lost = (first > least) | (last < np.minimum(greatest, not_before))
+            underflows = not_before > -inf and bool((is_lost & is_needed).any())
+            if (is_short := last < np.minimum(greatest, draw.listed_up_to)).any():
+                flaws[HEAVY_TAIL, draw.span] = Flaw(is_short[case])
         possible = np.flatnonzero((chances > 0).any(axis=1))
         chances = chances[possible[0] : possible[-1] + 1]
         room.reserve((chances > 0).sum(axis=0)[case])
         values = _counting(node, (start + possible[0])[case], len(chances))
-        return Drawn(values, chances.take(case, axis=1), {})
+        return Drawn(values, chances.take(case, axis=1), flaws, underflows)
 
 
 TABULATED = {
-    "poisson": Tabulated(probabilities.poisson_window, probabilities.poisson),
-    "binomial": Tabulated(probabilities.binomial_window, probabilities.binomial),
-    "negative_binomial": Tabulated(probabilities.failures_window, probabilities.failures, 1.5),
-    "normal": Tabulated(probabilities.normal_window, probabilities.normal),
-    "gamma": Tabulated(probabilities.gamma_window, probabilities.gamma),
+    "poisson": Tabulated(
+        probabilities.poisson_window, probabilities.poisson, probabilities.poisson_support
+    ),
+    "binomial": Tabulated(
+        probabilities.binomial_window, probabilities.binomial, probabilities.binomial_support
+    ),
+    "negative_binomial": Tabulated(
+        probabilities.failures_window, probabilities.failures, probabilities.failures_support
+    ),
+    "normal": Tabulated(
+        probabilities.normal_window, probabilities.normal, probabilities.normal_support
+    ),
+    "gamma": Tabulated(
+        probabilities.gamma_window, probabilities.gamma, probabilities.gamma_support
+    ),
 }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler import rewards
+from mdpdsl.compiler import rewards, tails
 from mdpdsl.compiler.families import Choices, Family, families_of
 from mdpdsl.compiler.faults import FaultLog
 from mdpdsl.compiler.keys import Packing, as_keys
@@ -16,7 +16,9 @@ from mdpdsl.compiler.process import Spread, end_to_end
 from mdpdsl.compiler.rewards import Expectation
 from mdpdsl.compiler.sharing import Memory, SharingKey, sharing_key
 from mdpdsl.compiler.values import Array, Flaw, Problem
+from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.labels import ActionSchema
+from mdpdsl.model.ranges import hull
 
 _NO_ACTION = Problem(
     "no-action",
@@ -39,6 +41,11 @@ class Rules:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.families = families_of(model)
+        self.ranges = model.ranges(hull(each.body.reward_range for each in self.families))
+        span = tails.outcome_span(model.objective, self.ranges)
+        for each in self.families:
+            each.tail_rule = tails.tail_rule(model.graph, each.body, each.terms, span)
+            _ = each.process  # the graph must be whole before threads read it
         actions = model.program.actions
         variables = {number: each.variables for each in self.families for number in each.numbers}
         self.schemas = tuple(
@@ -55,6 +62,11 @@ class Rules:
         self.action_packing = Packing(bounds)
         self.summaries = {each: each.summary(self.action_packing) for each in self.families}
         self.reads_step = any(family.reads_step for family in self.families)
+
+    @property
+    def underflow(self) -> Span | None:
+        """A draw that has lost a successor so far, in a model without a discount or a horizon."""
+        return next((span for each in self.families if (span := each.process.underflow)), None)
 
     @cached_property
     def sharing_keys(self) -> dict[Family, SharingKey]:

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.dynamics import Expander, Rules
-from mdpdsl.compiler.model import Model
+from mdpdsl.compiler.dynamics import Expander
+from mdpdsl.compiler.source import ModelText
 from mdpdsl.compiler.start import start_keys
 from mdpdsl.compiler.sweeps import Rows, sweep
 from mdpdsl.compiler.values import Array
 from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, starts_of
-from mdpdsl.core.limits import DEFAULT_LIMITS, Limits, within_stack
-from mdpdsl.syntax import read_program
+from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
+lazy from mdpdsl.compiler import underflow
 
 
 class Expansion(NamedTuple):
@@ -40,11 +40,11 @@ class Explorer:
         discount: float | None = None,
         limits: Limits = DEFAULT_LIMITS,
     ) -> None:
-        self._source = (text, dict(params or {}), discount)
-        self.program = read_program(text, params, discount, limits)
-        with np.errstate(all="ignore"), within_stack():
-            self._model = Model(self.program, limits)
-            self._rules = Rules(self._model)
+        self._source = ModelText(text, dict(params or {}), discount, limits)
+        self._rules = self._source.lower()
+        self._model = self._rules.model
+        self.program = self._model.program
+        self.ranges = self._rules.ranges  # found from the formulas, without visiting a state
         self.name = self.program.name
         self.objective = self._model.objective
         self.schema = self._model.schema
@@ -52,6 +52,9 @@ class Explorer:
         self.limits = limits
         self.warnings = self.program.warnings
         self.reads_step = self._rules.reads_step
+
+    def __reduce__(self) -> tuple[type[Explorer], tuple[Any, ...]]:
+        return Explorer, tuple(self._source)
 
     @np.errstate(all="ignore")
     def start(self) -> tuple[Integers, Floats] | None:
@@ -99,6 +102,8 @@ class Explorer:
             stored += len(block.probability)
             self.limits.check("transitions", stored, hint="ask about fewer states at once")
         expander.log.raise_any()
+        if span := self._rules.underflow:  # without all states, nothing shows that it is harmless
+            raise underflow.refusal(span)
         blocks = blocks or [expander.expand(rows.states)]
 
         def joined(name: str) -> Array:
@@ -126,10 +131,7 @@ class Explorer:
 
     def recompile(self, params: Mapping[str, Any], discount: float | None) -> Explorer:
         """The same model with further overrides."""
-        text, earlier, own = self._source
-        return Explorer(
-            text, {**earlier, **params}, own if discount is None else discount, self.limits
-        )
+        return Explorer(*self._source.revised(params, discount))
 
 
 def _as_rows(columns: list[Array]) -> Integers:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler import operations, rewards
+from mdpdsl.compiler import operations, rewards, tails
 from mdpdsl.compiler.expressions import Scope
 from mdpdsl.compiler.faults import FaultLog
 from mdpdsl.compiler.frames import Tape
@@ -77,11 +77,8 @@ class Family:
         self.body.add(model.program.always, self.graph.true)
         self.terms = rewards.terms_of(self.graph, self.body.earnings)
         self.may_cancel = rewards.may_cancel(self.terms)
-        averaged = [term.random for term in self.terms if term.random]
-        # Gives the successor's key, and the expectations in the reward.
-        self.process = self._process(
-            [], averaged, [each for each in self.body.checks if each.draws]
-        )
+        tails.mark_draws(self.body, model.objective.criterion in ("total", "average"))
+        self.tail_rule: tails.TailRule | None = None  # set once all actions' rewards are known
 
     def _add_table(self) -> None:
         graph, actions = self.graph, self.model.program.actions
@@ -122,6 +119,12 @@ class Family:
         return self.graph.make(operations.is_flawed, nodes, "bool")
 
     @cached_property
+    def process(self) -> Process:
+        """Gives the successor's key, and the expectations in the reward."""
+        averaged = [term.random for term in self.terms if term.random]
+        return self._process([], averaged, [each for each in self.body.checks if each.draws])
+
+    @cached_property
     def process_with_rewards(self) -> Process:
         """The successor's key, and then each outcome's own reward."""
         return self._process([rewards.real_reward(self.graph, self.body.earnings)], [], [])
@@ -133,7 +136,7 @@ class Family:
 
     def _process(self, more: list[Node], averaged: list[Node], checks: list[Node]) -> Process:
         words = self.model.packing.addends(self.graph, self.body.successor)
-        goals = Goals([*words, *([node] for node in more)], averaged, checks)
+        goals = Goals([*words, *([node] for node in more)], averaged, checks, self.tail_rule)
         return Process(self.graph, self.body.drawer.made, goals, self.span, self.model.limits)
 
     def summary(self, actions: Packing) -> tuple[Tape, int]:

@@ -81,7 +81,7 @@ class Graph:
         for arg in node.args:
             if arg.op is not constant:
                 is_fixed = node.low == node.high and node.kind != "real" and not node.depth
-                if is_fixed and not node.fallible:
+                if is_fixed and not node.fallible and not node.is_unbounded:
                     return self.constant(node.dtype(node.low).item())
                 return node
         result = node.op(node, *[arg.value for arg in node.args])

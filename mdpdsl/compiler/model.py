@@ -18,6 +18,7 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError, fault
 from mdpdsl.core.limits import Limits
 from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.model.objective import Objective
+from mdpdsl.model.ranges import Interval, Ranges, hull
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Expr, Program, StateVariable
 
@@ -220,6 +221,18 @@ class Model:
         line, worth = self._endings
         is_terminal = self.graph.compare(">=", line, self.graph.zero)
         return Tape([self.graph.choose(is_terminal, worth, self._worth(self.program.final_value))])
+
+    def ranges(self, reward: Interval) -> Ranges:
+        """`reward`, and the bounds on terminal and final values."""
+
+        def bounds(expr: Expr | None) -> Interval:
+            node = Scope(self.context).lower(expr).cancelling if expr else self.graph.zero
+            return node.interval(-1 if self.program.minimize else 1)
+
+        terminals = [bounds(terminal.value) for terminal in self.program.terminals]
+        return Ranges(
+            reward, hull(terminals) if terminals else None, bounds(self.program.final_value)
+        )
 
     def terminal(self, columns: Columns, log: FaultLog) -> tuple[Array, Floats]:
         """The first `terminal` line that each state meets, or -1, and its value."""

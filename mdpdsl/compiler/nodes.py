@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mdpdsl.compiler.values import Data
+from mdpdsl.model.ranges import Interval
 
 Kind = Literal["bool", "int", "real"]  # a symbol is its id
 Bound = Any  # an exact int for a bool or an int, and a float for a real
@@ -37,7 +38,7 @@ class Node:
 
     __slots__ = (
         *("args", "depth", "draws", "dtype", "fallible", "high", "kind", "longest", "loops"),
-        *("low", "op", "serial", "twin", "value"),
+        *("low", "is_unbounded", "op", "serial", "twin", "value"),
     )
 
     def __init__(
@@ -64,10 +65,13 @@ class Node:
         self.draws = 0  # a bit for each draw that it depends on
         self.loops = 0  # and for each enclosing `for`
         self.fallible = False
+        # It reads a draw without a greatest value, so its bounds hold for the listed values only.
+        self.is_unbounded = False
         for arg in args:
             self.draws |= arg.draws
             self.loops |= arg.loops
             self.fallible |= arg.fallible
+            self.is_unbounded |= arg.is_unbounded
 
     @property
     def is_constant(self) -> bool:
@@ -80,6 +84,10 @@ class Node:
     @property
     def magnitude(self) -> Bound:
         return max(-self.low, self.high)
+
+    def interval(self, sign: int = 1) -> Interval:
+        """The bounds of `sign` times its value."""
+        return Interval(*sorted((sign * float(self.low), sign * float(self.high))))
 
     @property
     def filler(self) -> Any:

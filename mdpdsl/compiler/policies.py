@@ -15,7 +15,6 @@ from mdpdsl.compiler.model import Columns
 from mdpdsl.compiler.process import Goals, Process, Spread
 from mdpdsl.compiler.values import Array, Flaw, Problem
 from mdpdsl.core.arrays import Floats, owners
-from mdpdsl.model.mdp import Policy
 from mdpdsl.model.sparse import Dynamics
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Distribution, Expr, NamedPolicy
@@ -33,12 +32,8 @@ class DeclaredPolicy:
         self._declared, self._rules, self._columns = declared, rules, columns
         self._actions, self._dynamics_at = actions, dynamics_at
         rule = declared.rule
-        self._reads_step = _reads_step(rule.args if isinstance(rule, Distribution) else (rule,))
-
-    def policy(self) -> Policy:
-        return Policy(
-            self._declared.name, self._weights, self._reads_step or self._rules.reads_step
-        )
+        parts = rule.args if isinstance(rule, Distribution) else (rule,)
+        self.reads_step = rules.reads_step or _reads_step(parts)
 
     @cached_property
     def _process(self) -> Process:
@@ -54,10 +49,10 @@ class DeclaredPolicy:
         words = [[graph.entry(action, graph.constant(place), span)] for place in places]
         return Process(graph, drawer.made, Goals(words, [], []), span, model.limits)
 
-    def _weights(self, step: int) -> Floats:
+    def weights(self, step: int) -> Floats:
         model, dynamics = self._rules.model, self._dynamics_at(step)
         lanes = model.lanes(self._columns).take(np.flatnonzero(~dynamics.is_terminal))
-        if self._reads_step or self._rules.reads_step:
+        if self.reads_step:
             lanes = model.at_step(lanes, step)
         log, weights = model.log(), np.zeros(len(dynamics.reward))
         # Choices are in order of state and action, and actions are numbered in order.

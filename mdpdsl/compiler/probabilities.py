@@ -5,7 +5,9 @@ window of values its chances do not underflow, and then fills a table that start
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from mdpdsl.compiler.operations import round_half_up
 from mdpdsl.compiler.values import Array
 from mdpdsl.model.sparse import CANCELLATION
 
-TAIL = 1e-15  # an unbounded distribution ends where less than this remains
+LEAST_TAIL = 1e-300  # no tail is listed further: doubles lose their digits soon after
+_DIGITS = 37.0  # a share of exp(-37) is below a double's rounding
 _UNDERFLOW = 39.0  # standard deviations at which a bell curve is below the least double
 _FAR = 2.0**62
 
@@ -25,46 +28,100 @@ def complement(chance: Array) -> Array:
     return np.where(rest < CANCELLATION, 0.0, rest)
 
 
+class Cut(NamedTuple):
+    """Where an unbounded distribution ends. Its last value takes all that remains."""
+
+    tail: float = LEAST_TAIL  # it ends where less than this remains,
+    not_before: float = -math.inf  # but not before this value, unless `LEAST_TAIL` remains,
+    not_after: float = math.inf  # and at this value at the latest
+
+
 def _window(low: Array, high: Array) -> Window:
     first = np.floor(np.clip(low, 0, _FAR))
     return first.astype(np.int64), np.where(high < _FAR, np.ceil(high) - first + 1, np.inf)
 
 
-def poisson_window(mean: Array) -> Window:
-    spread = np.sqrt(mean)
-    return _window(mean - _UNDERFLOW * spread, mean + 11 * spread + 30 * (mean > 0))
+def _unbounded_window(
+    cut: Cut, mean: Array, spread: Array, rate: Callable[[Array], tuple[Array, Array]]
+) -> Window:
+    """By Chernoff's bound, at most exp(-rate(k)) lies from k on. `rate` also gives its slope.
+
+    The rate is convex, so each step of Newton's method ends at or past the value that is sought.
+    """
+    exponent: Array = -math.log(cut.tail)
+    if cut.not_before > 0:
+        needed = rate(np.maximum(min(cut.not_before, _FAR), mean))[0]
+        exponent = np.clip(needed, exponent, -math.log(LEAST_TAIL))
+    exponent += _DIGITS
+    end = mean + np.sqrt(2 * exponent) * spread + 1
+    for _ in range(2):
+        reached, slope = rate(end)
+        end = end + (exponent - reached) / slope
+    return _window(mean - _UNDERFLOW * spread, np.where(mean > 0, end, 0))
 
 
-def binomial_window(trials: Array, chance: Array) -> Window:
+def poisson_window(cut: Cut, mean: Array) -> Window:
+    def rate(k: Array) -> tuple[Array, Array]:
+        slope = np.log(k) - np.log(mean)
+        return k * slope - k + mean, slope
+
+    return _unbounded_window(cut, mean, np.sqrt(mean), rate)
+
+
+def binomial_window(cut: Cut, trials: Array, chance: Array) -> Window:
     rest = complement(chance)
     reach = np.where(chance * rest > 0, _UNDERFLOW * np.sqrt(trials * chance * rest) + 500, 0)
     mean = np.where(rest > 0, trials * chance, trials)
     return _window(mean - reach, np.minimum(mean + reach, trials))
 
 
-def failures_window(successes: Array, chance: Array) -> Window:
+def failures_window(cut: Cut, successes: Array, chance: Array) -> Window:
+    def rate(k: Array) -> tuple[Array, Array]:
+        slope = -np.log1p(successes / k) - np.log1p(-chance)
+        return k * slope + successes * (np.log(successes / chance) - np.log(k + successes)), slope
+
     failing = successes * complement(chance)
-    mean, spread = failing / chance, np.sqrt(failing) / chance
-    return _window(mean - _UNDERFLOW * spread, mean + 9.2 * spread + (failing > 0) * 40 / chance)
+    return _unbounded_window(cut, failing / chance, np.sqrt(failing) / chance, rate)
+
+
+def poisson_support(mean: Array) -> tuple[Array, Array]:
+    return 0, np.where(mean > 0, np.inf, 0)
+
+
+def binomial_support(trials: Array, chance: Array) -> tuple[Array, Array]:
+    return trials * (complement(chance) == 0), trials * (chance > 0)
+
+
+def failures_support(successes: Array, chance: Array) -> tuple[Array, Array]:
+    return poisson_support(successes * complement(chance))
+
+
+def normal_support(mean: Array, spread: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    only = round_half_up(mean).clip(low, high)
+    return np.where(spread > 0, low, only), np.where(spread > 0, high, only)
+
+
+def gamma_support(shape: Array, scale: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    return np.clip(0, low, high), high
 
 
 def poisson(values: Array, inside: Array, mean: Array) -> Array:
-    return _cut(*_from_ratios(mean / (values + 1.0), inside))
+    return _from_ratios(mean / (values + 1.0), inside)
 
 
 def binomial(values: Array, inside: Array, trials: Array, chance: Array) -> Array:
     odds = chance / complement(chance)
     ratios = np.where(values < trials, (trials - values) / (values + 1.0) * odds, 0.0)
-    return _from_ratios(ratios, inside)[0]
+    return _from_ratios(ratios, inside)
 
 
 def failures(values: Array, inside: Array, successes: Array, chance: Array) -> Array:
     ratios = (values + 1.0 * successes) / (values + 1.0) * complement(chance)
-    return _cut(*_from_ratios(ratios, inside))
+    return _from_ratios(ratios, inside)
 
 
-def _from_ratios(ratios: Array, inside: Array) -> tuple[Array, Array]:
-    """Chances from each one's ratio to the next, and their sums from the top.
+def _from_ratios(ratios: Array, inside: Array) -> Array:
+    """Chances from each one's ratio to the next.
 
     The products run outward from the mode, so nothing overflows and no factorial is needed.
     """
@@ -74,11 +131,15 @@ def _from_ratios(ratios: Array, inside: Array) -> tuple[Array, Array]:
     weights[:-1] *= np.where(rising, 1 / ratios[:-1], 1.0)[::-1].cumprod(axis=0)[::-1]
     weights *= inside
     weights /= np.ascontiguousarray(weights.T).sum(axis=1)  # numpy sums rows pairwise
-    return weights, weights[::-1].cumsum(axis=0)[::-1]
+    return weights
 
 
-def _cut(chances: Array, from_here: Array) -> Array:
-    last = (from_here >= TAIL).sum(axis=0) - 1
+def with_tail_merged(chances: Array, first: Array, cut: Cut) -> Array:
+    """A table whose cases start at the values `first`, ended as `cut` says."""
+    from_here = chances[::-1].cumsum(axis=0)[::-1]
+    last, furthest = ((from_here >= tail).sum(axis=0) - 1 for tail in (cut.tail, LEAST_TAIL))
+    last = np.minimum(np.maximum(last, cut.not_before - first), cut.not_after - first)
+    last = last.clip(0, furthest).astype(np.intp)
     row = np.arange(last.max() + 1)[:, None]
     size = len(row)
     return np.where(row < last, chances[:size], np.where(row == last, from_here[:size], 0.0))
@@ -92,12 +153,12 @@ def _clipped_window(least: Array, most: Array, low: Array, high: Array) -> Windo
     return first, np.subtract(last, first, dtype=np.float64) + 1
 
 
-def normal_window(mean: Array, spread: Array, low: Array, high: Array) -> Window:
+def normal_window(cut: Cut, mean: Array, spread: Array, low: Array, high: Array) -> Window:
     reach = np.where(spread > 0, _UNDERFLOW * spread + 1, 0)
     return _clipped_window(mean - reach, mean + reach, low, high)
 
 
-def gamma_window(shape: Array, scale: Array, low: Array, high: Array) -> Window:
+def gamma_window(cut: Cut, shape: Array, scale: Array, low: Array, high: Array) -> Window:
     reach = _UNDERFLOW * np.sqrt(shape)
     return _clipped_window((shape - reach) * scale - 1, (shape + reach + 750) * scale, low, high)
 

@@ -17,7 +17,9 @@ from mdpdsl.compiler.keys import added
 from mdpdsl.compiler.lanes import POSITION, Lanes
 from mdpdsl.compiler.merging import on_one_axis, picked, without_padding
 from mdpdsl.compiler.nodes import Node
+from mdpdsl.compiler.probabilities import LEAST_TAIL
 from mdpdsl.compiler.rewards import Expectation
+from mdpdsl.compiler.tails import TailRule
 from mdpdsl.compiler.values import (
     BLOCK_LANES,
     MOST_LANES,
@@ -46,6 +48,11 @@ class Spread(NamedTuple):
         words = [word.take(places, axis=0) for word in self.words]
         return Spread(self.counts[rows], words, self.chances.take(places), expectations, self.work)
 
+    def replacing(self, rows: Array, others: Spread) -> Spread:
+        order = np.arange(len(self.counts))
+        order[rows] = len(order) + np.arange(len(rows))
+        return end_to_end([self, others]).take(order)
+
 
 def end_to_end(spreads: Sequence[Spread]) -> Spread:
     if len(spreads) == 1:
@@ -67,13 +74,18 @@ class Goals(NamedTuple):
     words: Sequence[Sequence[Node]]  # each as addends, from which its value can be read back
     averaged: Sequence[Node]
     checks: Sequence[Node]
+    tail_rule: TailRule | None = None  # without it, tails are carried on
 
 
 class Process:
     def __init__(
         self, graph: Arithmetic, draws: Sequence[Node], goals: Goals, span: Span, limits: Limits
     ) -> None:
-        self._averaged = goals.averaged
+        self._averaged, self._tail_rule = goals.averaged, goals.tail_rule
+        if goals.tail_rule:
+            weighed = [node for _, node in goals.tail_rule.weights]
+            goals = goals._replace(averaged=list(dict.fromkeys([*goals.averaged, *weighed])))
+        self.underflow: Span | None = None  # a draw that has lost a successor in some run
         self._span, self._limits = span, limits
         addends = [addend for word in goals.words for addend in word]
         self._chains = []
@@ -102,21 +114,28 @@ class Process:
         """The values without draws that settle the result: the post-decision state."""
         return [*self._reads, *self._fixed_addends, *self._fixed[len(self._offsets) :]]
 
-    def run(self, lanes: Lanes, log: FaultLog) -> Spread:
+    def run(self, lanes: Lanes, log: FaultLog, merges_tails: bool = True) -> Spread:
         """Raises `Oversize` if the rows are of several states and too many to do at once."""
+        rule = self._tail_rule if merges_tails else None
         try:
-            return self._at_once(Job(lanes, log, self._limits))
+            spread, unsafe = self._at_once(lanes, log, rule)
         except Oversize as oversize:
-            positions = lanes.inputs.get(POSITION, np.int64(0))
-            is_one_state = positions.min() == positions.max()
             sizes = oversize.sizes
             needed = oversize.lanes if sizes is None else float(sizes.mean()) * lanes.size
-            if needed > MOST_LANES and not is_one_state:
+            if needed > MOST_LANES and not _is_one_state(lanes):
                 raise Oversize(needed) from None
-            pieces = _pieces(lanes, oversize)
+            return self._in_pieces(lanes, log, _pieces(lanes, oversize), merges_tails)
+        if not len(unsafe):
+            return spread
+        return spread.replacing(unsafe, self.run(lanes.take(unsafe), log, merges_tails=False))
+
+    def _in_pieces(
+        self, lanes: Lanes, log: FaultLog, pieces: list[Array], merges_tails: bool
+    ) -> Spread:
+        is_one_state = _is_one_state(lanes)
         spreads, stored, left = [], 0, lanes.size
         for rows in pieces:
-            spreads.append(self.run(lanes.take(rows), log))
+            spreads.append(self.run(lanes.take(rows), log, merges_tails))
             stored, left = stored + len(spreads[-1].chances), left - len(rows)
             if is_one_state:  # the pieces grow, so the rest is at least like this one
                 rest = left * len(spreads[-1].chances) / len(rows)
@@ -137,8 +156,9 @@ class Process:
             except Oversize as oversize:
                 size = part.size // part.piece_count(oversize)
 
-    def _at_once(self, job: Job) -> Spread:
-        lanes = job.lanes
+    def _at_once(self, lanes: Lanes, log: FaultLog, rule: TailRule | None) -> tuple[Spread, Array]:
+        """Also gives the rows whose rewards are too small for the rule."""
+        job = Job(lanes, log, self._limits, rule.tail if rule else LEAST_TAIL)
         fixed = lanes.frame().run(self._tape)
         job.log.record(fixed.flaws_of(self._fixed), lanes)
         factors = [chain.run(job, fixed) for chain in self._chains]
@@ -152,12 +172,19 @@ class Process:
                 words, self._offsets, offsets, self._types, strict=True
             )
         ]
-        expectations = []
-        for node in self._averaged:
+        self.underflow = self.underflow or job.underflow
+
+        def expected(node: Node) -> Expectation:
             mean, size = job.expectations[node] if node.draws else (fixed.data[node] * 1.0,) * 2
-            expectations.append(Expectation(lanes.flat(mean), lanes.flat(size)))
+            return Expectation(lanes.flat(mean), lanes.flat(size))
+
+        unsafe = np.zeros(0, np.intp)
+        if rule:
+            size = sum(weight * expected(node).size for weight, node in rule.weights)
+            unsafe = np.flatnonzero(size < rule.enough)
         counts, words, chances = _row_by_row(lanes, words, chances)
-        return Spread(counts, words, chances, expectations, job.widest * lanes.size)
+        expectations = list(map(expected, self._averaged))
+        return Spread(counts, words, chances, expectations, job.widest * lanes.size), unsafe
 
     def _product(self, factors: list[Factor], job: Job) -> Factor:
         if not factors:
@@ -177,6 +204,11 @@ class Process:
             ]
             chances = on_one_axis(chances[:, None] * factor.chances, outcomes)
         return Factor(words, chances)
+
+
+def _is_one_state(lanes: Lanes) -> bool:
+    positions = lanes.inputs.get(POSITION, np.int64(0))
+    return bool(positions.min() == positions.max())
 
 
 def _groups(nodes: Sequence[Node]) -> list[int]:

@@ -13,6 +13,7 @@ from mdpdsl.compiler.model import NO_LANES, Columns, Model
 from mdpdsl.compiler.process import Goals, Process
 from mdpdsl.compiler.space import Box, states_in
 from mdpdsl.compiler.statements import Body
+from mdpdsl.compiler.tails import mark_draws
 from mdpdsl.compiler.values import Array
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.diagnostics import fault
@@ -61,6 +62,7 @@ def _drawn(model: Model, block: StartBlock) -> tuple[Array, Floats]:
         [graph.constant(node.low) for node in model.stored],
     )
     body.add(block.body, graph.true)
+    mark_draws(body, keeps_successors=False)
     words = model.packing.addends(graph, body.successor)
     goals = Goals(words, [], body.checks + (body.legality() if model.leaves_states_out else []))
     spread = Process(graph, body.drawer.made, goals, block.span, model.limits).run(NO_LANES, log)

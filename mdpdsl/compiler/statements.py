@@ -12,6 +12,7 @@ from mdpdsl.compiler.model import Model
 from mdpdsl.compiler.nodes import Node
 from mdpdsl.compiler.values import Problem
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.model.ranges import ZERO, hull
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Assign, Distribution, If, Local, Move, Reward, Statement
 
@@ -46,6 +47,7 @@ class Body:
         self.scope = scope
         self.drawer = Drawer(scope)
         self.earnings: list[Earning] = []
+        self.reward_range = ZERO  # of the sum of the earnings, on any path
         self.checks: list[Node] = []  # whose flaws are faults
         self.moves: list[tuple[Node, Span]] = []  # each statement that sets a variable, and where
         self.row: tuple[Node, Callable[[int], Span]] | None = None  # of a table, and where rows are
@@ -67,11 +69,15 @@ class Body:
                 case Assign():
                     self._assign(statement, guard)
                 case Reward(amount, sign, span):
-                    self.earnings.append(Earning(guard, self.scope.lower(amount), sign, span))
+                    self.earn(Earning(guard, self.scope.lower(amount), sign, span))
                 case If():
                     self._branch(statement, guard)
                 case Move():
                     self._move(statement, guard)
+
+    def earn(self, earning: Earning) -> None:
+        self.earnings.append(earning)
+        self.reward_range = self.reward_range.plus(earning.amount.cancelling.interval(earning.sign))
 
     def check(self, node: Node, guard: Node) -> None:
         if node.fallible:
@@ -153,6 +159,7 @@ class Body:
         graph, before = self.graph, self._settings
         is_left = graph.true  # no earlier branch was taken
         ends: list[tuple[Node, dict[int, _Setting]]] = []
+        earlier_range, ranges = self.reward_range, []
         for expr, statements in (*statement.branches, (None, statement.otherwise)):
             self._restore(before)
             condition = self.scope.lower(expr) if expr else graph.true
@@ -160,8 +167,11 @@ class Body:
             self.check(is_taken, guard)
             is_left = graph.both(is_left, graph.negation(condition))
             if is_taken is not graph.false:
+                self.reward_range = earlier_range
                 self.add(statements, graph.both(guard, is_taken))
+                ranges.append(self.reward_range)
                 ends.append((is_taken, self._settings))
+        self.reward_range = hull(ranges)
         # Joined from the first branch on, so that a branch's draws are done with before the next.
         self._restore(ends[0][1])
         for is_taken, settings in ends[1:]:

@@ -79,7 +79,7 @@ class Table:
         for name, sign in (("reward", 1), ("cost", -1)):
             amount = _entry(body, self._column(body, name), entry, is_reward=True)
             if amount.magnitude or amount.fallible:
-                body.earnings.append(Earning(graph.true, amount, sign, span))
+                body.earn(Earning(graph.true, amount, sign, span))
 
     def _column(self, body: Body, name: str) -> _Column:
         numbers = self._joined(name).astype(np.float64)

@@ -5,8 +5,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 from mdpdsl.analysis.planning.planner import Findings
-from mdpdsl.compiler.intervals import Interval
 from mdpdsl.core.doors import option
+from mdpdsl.model.ranges import Interval
 from mdpdsl.report import text
 from mdpdsl.report.base import Report, json_number
 
@@ -54,7 +54,7 @@ class Plan(Report):
             "action": self.action,
             **_ends(self.lower, self.upper),
             "loss_bound": json_number(self.loss_bound),
-            "q": {action: _ends(low, high) for action, (low, high, _) in found.q.items()},
+            "q": {action: _ends(low, high) for action, (low, high) in found.q.items()},
             "states_touched": self.states_touched,
             "states_expanded": found.states_expanded,
             "trace": [row._asdict() | _ends(row.lower, row.upper) for row in found.trace],

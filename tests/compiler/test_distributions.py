@@ -24,14 +24,16 @@ def drawn(distribution):
         ("geometric(0.001)", stats.geom(0.001, loc=-1)),
         ("negative_binomial(3, 0.4)", stats.nbinom(3, 0.4)),
         ("negative_binomial(3, 0.999)", stats.nbinom(3, 0.999)),
+        ("negative_binomial(3.5, 0.4)", stats.nbinom(3.5, 0.4)),
+        ("negative_binomial(0.01, 0.02)", stats.nbinom(0.01, 0.02)),
         ("negative_binomial(5000, 0.3)", stats.nbinom(5000, 0.3)),
     ],
 )
 def test_an_unbounded_distribution_ends_where_its_tail_does(written, reference):
     values, chances = drawn(written)
-    assert reference.sf(values[-1]) < 1e-15 <= reference.sf(values[-1] - 1)
+    assert reference.sf(values[-1]) * values[-1] < 1e-15 * reference.mean()
     assert chances[:-1] == pytest.approx(reference.pmf(values[:-1]), rel=1e-9, abs=1e-300)
-    assert chances[-1] == pytest.approx(reference.sf(values[-1] - 1), rel=1e-2, abs=0)
+    assert chances[-1] == pytest.approx(reference.sf(values[-1] - 1), rel=1e-9, abs=0)
     assert chances.sum() == pytest.approx(1, abs=1e-14)
 
 
@@ -110,6 +112,7 @@ def test_parameters_may_depend_on_the_state_and_on_earlier_draws():
         "poisson(-1)",
         "binomial(-1, 0.5)",
         "geometric(0)",
+        "negative_binomial(-0.5, 0.5)",
         "uniform(3..2)",
         "normal(0, -1, 0..3)",
         "gamma(0, 1, 0..3)",

@@ -36,7 +36,7 @@ UNDER_A_CAP = """
 import json, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 from mdpdsl.compiler import compile_text
-from mdpdsl.diagnostics import ModelError
+from mdpdsl.core.diagnostics import ModelError
 for text in json.load(sys.stdin):
     try:
         print(compile_text("discount 0.9\\n" + text))

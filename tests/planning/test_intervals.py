@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.compiler.intervals import ranges_of
 
 HEAD = """discount 0.5; state x: -3..4; state on: bool; state way: direction
 param table = [[1, -2.5], [4, 0, 3]]
@@ -16,7 +15,7 @@ def reward_range(body):
     """The proved range, once it is seen to hold the reward of every outcome."""
     text = f"{HEAD}action go(n: 0..2) {{\n{body}\n}}"
     mdp = mdpdsl.loads(text)
-    low, high, _ = ranges_of(mdpdsl.loads(text, lazy=True)).reward
+    low, high = mdpdsl.loads(text, lazy=True).ranges.reward
     rewards = mdp.outcomes(list(range(len(mdp.dynamics.reward)))).reward
     assert low - 1e-12 * abs(low) <= rewards.min() and rewards.max() <= high + 1e-12 * abs(high)
     return low, high
@@ -32,7 +31,7 @@ def reward_range(body):
         ("reward table[on][0]", (-2.5, 4)),
         ("d ~ poisson(3); reward min(d, n)", (0, 2)),
         ("d ~ {k * k: 0.25 for k in 0..3}; reward d", (0, 9)),
-        ("x' ~ uniform(0..1); reward clamp(x', 0, 2)", (0, 2)),
+        ("x' ~ uniform(0..1); reward clamp(x', 0, 2)", (0, 1)),
         ("reward way == turn_left(up)", (0, 1)),
         ("reward if x > 0 then log(x) else 0", (-math.inf, math.log(4))),
     ],
@@ -86,5 +85,5 @@ def test_the_range_holds_any_formula(formula):
 def test_values_have_the_sign_of_a_reward():
     text = """horizon 3 value x; minimize; state x: 1..5; terminal x == 5 value 7
     action go { cost step }; always { cost 1 }"""
-    ranges = ranges_of(mdpdsl.loads(text, lazy=True))
+    ranges = mdpdsl.loads(text, lazy=True).ranges
     assert [each[:2] for each in ranges] == [(-3, -1), (-7, -7), (-5, -1)]

@@ -57,7 +57,7 @@ def assert_holds(plan, solution, state):
     q = dict(zip(labels, q_values(solution.answer)[first:end], strict=True))
     margin += 1e-12 * max(abs(value), 1e-3)
     assert abs(value - q[plan.action]) <= plan.loss_bound + 2 * margin
-    for action, (low, high, _) in plan.findings.q.items():
+    for action, (low, high) in plan.findings.q.items():
         assert low - margin <= q[action] <= high + margin
 
 

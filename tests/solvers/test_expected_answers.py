@@ -45,9 +45,13 @@ def test_a_named_algorithm_is_right_or_says_that_it_is_not(path, algorithm):
         with pytest.raises(mdpdsl.ModelError, match=", ".join(suitable)):
             mdpdsl.solve(mdp, algorithm=algorithm)
         return
+    if (path.stem, algorithm) == ("door_in_the_tail", "linear-program"):
+        with pytest.raises(mdpdsl.ModelError, match="badly conditioned"):
+            mdpdsl.solve(mdp, algorithm=algorithm)
+        return
     solution = mdpdsl.solve(mdp, algorithm=algorithm, max_iterations=3000)
     if solution.converged:
         assert_expected(path, solution)
     else:
-        assert path.stem == "small_steps_far_from_done"
-        assert abs(solution.start_value - 0.7) <= solution.error_bound
+        worth = {"small_steps_far_from_done": 0.7, "door_in_the_tail": 1}[path.stem]
+        assert abs(solution.start_value - worth) <= solution.error_bound

@@ -15,11 +15,11 @@ from mdpdsl.analysis.planning.priors import Priors
 from mdpdsl.analysis.planning.proof import Proof, prove, width
 from mdpdsl.analysis.planning.sources import Source, named, ranges, root_state
 from mdpdsl.analysis.planning.trials import run_trials
-from mdpdsl.compiler.intervals import Interval
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.objective import Objective
+from mdpdsl.model.ranges import Interval
 
 Algorithm = Literal["real-time", "look-ahead"]
 # The first four meet a stopping rule.

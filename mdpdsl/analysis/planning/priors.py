@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from mdpdsl.compiler.intervals import Interval, Ranges
 from mdpdsl.model.objective import Objective
+from mdpdsl.model.ranges import Interval, Ranges
 
 
 @dataclass(frozen=True)

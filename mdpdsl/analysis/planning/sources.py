@@ -3,12 +3,12 @@
 import numpy as np
 
 from mdpdsl.compiler.explorer import Expansion, Explorer
-from mdpdsl.compiler.intervals import ZERO, Interval, Ranges, hull, ranges_of
 from mdpdsl.core.arrays import Flags, Floats, Integers, gather_runs
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.labels import States
 from mdpdsl.model.mdp import MDP
+from mdpdsl.model.ranges import ZERO, Interval, Ranges, hull
 
 
 class Listed:
@@ -53,7 +53,7 @@ Source = Explorer | Listed
 
 def ranges(source: Source) -> Ranges:
     if isinstance(source, Explorer):
-        return ranges_of(source)
+        return source.ranges
     mdp = source.mdp
     steps = range(mdp.objective.horizon or 1) if mdp.build_step else [0]
     terminal_values = mdp.dynamics.terminal_value[mdp.dynamics.is_terminal]

@@ -1,0 +1,27 @@
+"""Model text with its overrides: plain data, from which all else can be made again."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpdsl.compiler.dynamics import Rules
+from mdpdsl.compiler.model import Model
+from mdpdsl.core.limits import Limits, within_stack
+from mdpdsl.syntax import read_program
+
+
+class ModelText(NamedTuple):
+    text: str
+    params: Mapping[str, Any]
+    discount: float | None
+    limits: Limits
+
+    def revised(self, params: Mapping[str, Any], discount: float | None) -> ModelText:
+        discount = self.discount if discount is None else discount
+        return self._replace(params={**self.params, **params}, discount=discount)
+
+    def lower(self) -> Rules:
+        program = read_program(*self)
+        with np.errstate(all="ignore"), within_stack():
+            return Rules(Model(program, self.limits))
