@@ -6,6 +6,7 @@ on all of a kernel's sources, and whatever goes wrong with it costs only the tim
 """
 
 import hashlib
+import os
 import pickle
 import re
 import sys
@@ -23,7 +24,7 @@ from numba.core import caching, event, serialize
 from mdpdsl.core.progress import COMPILING_KERNELS, report_progress
 
 _ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^(?:from|import) (mdpdsl[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+_IMPORT = re.compile(r"\n(?:lazy )?(?:from|import) (mdpdsl[\w.]*)(?: import (\([^)]*\)|.*))?")
 
 
 def register_helper(function: Callable[..., Any], options: dict[str, Any]) -> None:
@@ -34,29 +35,46 @@ def register_helper(function: Callable[..., Any], options: dict[str, Any]) -> No
 def compile_kernel[**P, R](function: Callable[P, R], imported_at: float) -> Callable[P, R]:
     """A dispatcher for `function`, whose sources were read no earlier than `imported_at`."""
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(OSError, RuntimeError):  # no sources, or no folder that can be written
+    with suppress(Exception):  # such as no folder that can be written
         sources = _sources(function.__module__)
+        stored = _OptionalCache(function, sources)
         # After an upgrade under a running process, the files no longer describe its kernels.
-        if sources and all(path.stat().st_ctime < imported_at for path in sources):
-            dispatcher._cache = _OptionalCache(function, sources)
+        is_current = all(path.stat().st_ctime < imported_at for path in sources)
+        if is_current and Path(function.__globals__["__file__"]) in sources:
+            dispatcher._cache = stored
     return cast(Callable[P, R], dispatcher)
 
 
 @cache
 def _sources(module: str) -> list[Path]:
     """The file of a module, and of every module of ours that it imports, directly or not."""
-    found: set[Path] = set()
-    waiting = [module, __name__]
+    found: set[str] = set()
+    waiting = {module, __name__}
     while waiting:
-        stem = _ROOT.joinpath(*waiting.pop().split("."))
-        for path in {stem.with_suffix(".py"), stem / "__init__.py"} - found:
-            if path.is_file():
-                found.add(path)
-                for parent, names in _IMPORT.findall(path.read_text("utf-8")):
-                    waiting.append(parent)
-                    if _ROOT.joinpath(*parent.split(".")).is_dir():  # the names may be modules
-                        waiting += [f"{parent}.{name}" for name in re.findall(r"\w+", names)]
-    return sorted(found)
+        found |= waiting
+        waiting = {imported for name in waiting for imported in _imports(name)} - found
+    return [path for name in sorted(found) if (path := _file(name))]
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """Names that may be modules. The top package imports everything, and only for users."""
+    path, names = _file(module), []
+    for parent, members in _IMPORT.findall("\n" + path.read_text("utf-8")) if path else ():
+        names += [parent] if "." in parent else []
+        if os.path.isdir(_stem(parent)):
+            names += [f"{parent}.{member}" for member in re.findall(r"\w+", members)]
+    return names
+
+
+@cache
+def _file(module: str) -> Path | None:
+    paths = (Path(_stem(module) + ending) for ending in ("/__init__.py", ".py"))
+    return next(filter(Path.is_file, paths), None)
+
+
+def _stem(module: str) -> str:
+    return os.path.join(_ROOT, *module.split("."))
 
 
 class _OptionalCache(caching.FunctionCache):
@@ -73,7 +91,7 @@ class _OptionalCache(caching.FunctionCache):
 
 
 class _CacheFiles:
-    """Each file begins with a hash of the sources and of the rest of the file.
+    """Each file begins with a hash of the sources, of its own name and of the rest of the file.
 
     So one that is stale, cut short or written by two processes at once is never run.
     """
@@ -84,22 +102,23 @@ class _CacheFiles:
         self._stamp = hashlib.sha256(b"\0".join([versions, *map(Path.read_bytes, sources)]))
 
     def load(self, key: object) -> object:
-        stored = self._path(key).read_bytes()
+        path = self._path(key)
+        stored = path.read_bytes()
         seal, code = stored[: self._stamp.digest_size], stored[self._stamp.digest_size :]
-        return pickle.loads(code) if seal == self._seal(code) else None
+        return pickle.loads(code) if seal == self._seal(path, code) else None
 
     def save(self, key: object, compiled: object) -> None:
-        code = cast(Any, serialize).dumps(compiled)
-        self._path(key).write_bytes(self._seal(code) + code)
+        path, code = self._path(key), cast(Any, serialize).dumps(compiled)
+        path.write_bytes(self._seal(path, code) + code)
 
     def _path(self, key: Any) -> Path:
         signature, machine, _ = key
         digest = hashlib.sha256(repr((signature, machine)).encode()).hexdigest()
         return Path(f"{self._stem}.{digest[:16]}.nbc")
 
-    def _seal(self, code: bytes) -> bytes:
+    def _seal(self, path: Path, code: bytes) -> bytes:
         seal = self._stamp.copy()
-        seal.update(code)
+        seal.update(path.name.encode() + code)
         return seal.digest()
 
 

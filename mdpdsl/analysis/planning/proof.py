@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl import solvers
 from mdpdsl.analysis.planning.backups import sweep
 from mdpdsl.analysis.planning.envelope import Envelope, Graph
 from mdpdsl.analysis.planning.sources import named
@@ -23,6 +22,7 @@ from mdpdsl.model.labels import Actions, ActionSchema, Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Objective
 from mdpdsl.model.sparse import Dynamics
+from mdpdsl.solvers.dispatch import solve
 from mdpdsl.solvers.settings import Settings
 
 
@@ -148,7 +148,7 @@ def _solve(envelope: Envelope, worth: Floats, keep: Flags, accuracy: float) -> A
     )
     try:
         with listening(None):
-            return solvers.solve(model, Settings(tolerance=accuracy))
+            return solve(model, Settings(tolerance=accuracy))
     except ModelError:
         # A total may lack a limit only because a better way out still ends at the fringe.
         if graph.on_fringe.any():
