@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option, raise_limit
 from mdpdsl.core.files import FilePath, decode_text
+from mdpdsl.formats.common.faults import bad_option
 from mdpdsl.formats.common.options import ReadOptions
 from mdpdsl.model.mdp import MDP
 lazy from mdpdsl.formats.arrays.npz_reader import read as read_npz
@@ -131,8 +132,7 @@ def suffix_of(path: FilePath) -> str:
     """The suffix of a file to write."""
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in WRITTEN_AS:
-        message = f"the name of the file must end in one of {', '.join(WRITTEN_AS)}"
-        raise OptionError(Diagnostic("bad-option", message))
+        raise bad_option(f"the name of the file must end in one of {', '.join(WRITTEN_AS)}")
     return suffix
 
 

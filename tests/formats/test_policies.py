@@ -38,6 +38,7 @@ def test_what_solve_writes_is_an_optimal_policy(objective, form):
     [
         '{"high": "search", "low": {"wait": 0.25, "recharge": 0.75}}',
         "State;Action;Probability\nhigh;search;\nlow;wait;25%\n\nlow; Recharge ;0,75\n",
+        "State,Action,Prob,\n# draft\nhigh,search,,why not\nlow,wait,1/4\nlow,recharge,.75",
     ],
 )
 def test_a_stochastic_policy(robot, text):
@@ -75,10 +76,12 @@ def test_a_state_may_be_called_policy():
         ('{"stages": [{"policy": {}}]}', "no horizon"),
         ("state,action\nhigh,wait\nlow,sleep", "line 3 of the policy"),
         ("state,action\nhigh,wait\nlow,wait\nhigh,search", "`high` more than once"),
+        ("state,action,probability\nhigh,wait,1\n\nlow,wait,some", "line 4 of the policy: `some`"),
+        ("state,action,probability\nhigh,wait,1\nlow,wait,0,5", "3:12: error: this row has more"),
         ("where,action\nhigh,wait", "no column `state`"),
         ("high,wait\nlow,wait", "no header"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_faulty_policy(robot, text, words):
     assert words in str(refusal(lambda: policy_from_mapping(robot, read_policy_file(text), "p")))

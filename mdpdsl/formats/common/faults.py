@@ -1,17 +1,19 @@
 """Reports the first few of what may be millions of faults."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mdpdsl.core.arrays import Integers
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, Span
 
 MOST_FAULTS = 10
 
 
-def first_faults(positions: Integers, describe: Callable[[int], Diagnostic]) -> list[Diagnostic]:
+def first_faults(
+    positions: Integers | Sequence[int], describe: Callable[[int], Diagnostic]
+) -> list[Diagnostic]:
     """A fault for each of the first few positions; the last says how many more there are."""
-    found = [describe(position) for position in positions[:MOST_FAULTS].tolist()]
+    found = [describe(int(position)) for position in positions[:MOST_FAULTS]]
     if len(positions) > MOST_FAULTS:
         last = found.pop()
         message = f"{last.message} (and {len(positions) - MOST_FAULTS:,} more)"
@@ -23,6 +25,10 @@ def warning(
     code: str, message: str, span: Span | None = None, hint: str | None = None
 ) -> Diagnostic:
     return Diagnostic(code, message, span, hint, "warning")
+
+
+def bad_option(message: str, hint: str | None = None) -> OptionError:
+    return OptionError(Diagnostic("bad-option", message, hint=hint))
 
 
 def refuse(faults: list[Diagnostic]) -> None:

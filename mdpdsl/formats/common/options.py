@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
+from mdpdsl.formats.common.faults import bad_option
 from mdpdsl.model.objective import Criterion, Objective
 
 NO_OBJECTIVE = "no-objective"
@@ -32,7 +33,7 @@ def objective_of(options: ReadOptions, own: Objective | None = None) -> Objectiv
     """The file's own objective, if it has one, with what the caller changes."""
     discount, horizon, average = options.discount, options.horizon, options.average
     if average and (discount is not None or horizon is not None):
-        raise _bad_option(f"{option('average')} cannot be combined with a discount or a horizon")
+        raise bad_option(f"{option('average')} cannot be combined with a discount or a horizon")
     if own and not average:
         average = own.criterion == "average" and discount is None and horizon is None
         discount = own.discount if discount is None else discount
@@ -43,19 +44,15 @@ def objective_of(options: ReadOptions, own: Objective | None = None) -> Objectiv
         raise fault(NO_OBJECTIVE, "this model does not say what to optimise", hint=hint)
     discount = 1.0 if discount is None else discount
     if not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
-        raise _bad_option(f"`discount` must be a number from 0 to 1, not {discount!r:.40}")
+        raise bad_option(f"`discount` must be a number from 0 to 1, not {discount!r:.40}")
     criterion: Criterion = "average" if average else "discounted" if discount < 1 else "total"
     if horizon is not None:
         if not isinstance(horizon, Integral) or horizon < 1:
-            raise _bad_option(f"`horizon` must be a whole number from 1, not {horizon!r:.40}")
+            raise bad_option(f"`horizon` must be a whole number from 1, not {horizon!r:.40}")
         options.limits.check("horizon", horizon)
         criterion, horizon = "horizon", int(horizon)
     minimize = options.minimize or (own is not None and own.sense == "min")
     return Objective(criterion, float(discount), horizon, "min" if minimize else "max")
-
-
-def _bad_option(message: str) -> OptionError:
-    return OptionError(Diagnostic("bad-option", message))
 
 
 def terminal_values(options: ReadOptions) -> dict[str, float]:
@@ -67,6 +64,6 @@ def terminal_values(options: ReadOptions) -> dict[str, float]:
         except TypeError, ValueError, OverflowError:
             value = math.nan
         if not math.isfinite(value):
-            raise _bad_option(f"terminal `{label}` must be worth a number, not {given!r:.40}")
+            raise bad_option(f"terminal `{label}` must be worth a number, not {given!r:.40}")
         values[str(label)] = value
     return values

@@ -1,11 +1,11 @@
-"""Numbers as spreadsheets show them: `0,7`, `70%`, `1/3`, `$1,250.00`, `(5)`."""
+"""What a cell holds: a label, or a number such as `0,7`, `70%`, `1/3`, `$1,250.00` or `(5)`."""
 
 import math
 import re
-from collections.abc import Iterable
-from functools import cached_property
 
 Number = int | float
+
+TRUTHS = {"true": True, "false": False}
 
 _CURRENCY = r"(?:[$\u20ac\u00a3\u00a5\u20b9]|R\$|USD|EUR|GBP|CHF|kr\.?|z\u0142|K\u010d)"
 _SHOWN = re.compile(
@@ -30,40 +30,39 @@ _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | 
     for wide in range(0xFF01, 0xFF5F)  # the full-width forms of ASCII
 }
 _LONGEST = 400
+_MISSING = {
+    *("na", "nan", "null", "none", "missing", "unknown", "tbd", "inf", "infinity"),
+    *("div0", "value", "ref", "num", "name"),
+}
+_TIME = r"[0-9]{1,2}(?::[0-9]{2}){1,2}(?:\.[0-9]+)?(?: ?[AP]M|Z|[-+][0-9:]{4,5})?"
+_DATE = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{4} ?-? ?[QWH][0-9]{1,2}"
+_PERIOD = re.compile(
+    rf"(?:{_DATE})(?:[ T]{_TIME})?|{_TIME}(?: ?[-\u2013] ?{_TIME})?"
+    r"|[0-9]+(?: ?[-\u2013] ?[0-9]+|\+|st|nd|rd|th)|[(\[][-0-9.inf]+, [-0-9.inf]+[)\]]",
+    re.IGNORECASE,
+)
 
 
-class NotANumber(Exception):
-    """Why a cell cannot be read: its code, message and hint."""
+def heading_key(cell: str) -> str:
+    """A column's heading without its unit, letter case and spacing."""
+    return re.sub(r"[(\[][^()\[\]]*[)\]]|[^\w']|_", "", cell.casefold().replace("\u2019", "'"))
 
 
-class NumberReader:
-    """Reads a file's cells. Those that can be read in only one way tell its decimal mark."""
+def is_value(cell: str) -> bool:
+    return bool(readings(cell)) or cell.strip().casefold() in TRUTHS
 
-    def __init__(self, cells: Iterable[str], separator: str) -> None:
-        """`cells` is gone through only if some cell can be read in two ways."""
-        self._cells, self._separator = cells, separator
 
-    @cached_property
-    def _mark(self) -> str | None:
-        clues = (found for found in map(readings, set(self._cells)) if len(found) == 1)
-        marks = {mark for found in clues for mark in found}
-        return marks.pop() if len(marks) == 1 else None
+def is_label(cell: str) -> bool:
+    """Words, and not a number that is mistyped or a spreadsheet's mark for a missing one."""
+    key = heading_key(cell)
+    is_mark = key in _MISSING and (cell.strip().startswith("#") or key not in ("value", "name"))
+    has_words = re.search(r"[^\W\d_]{3}|^\s*(?![oOl]\s*[.,]?[0-9.,]+\s*$)[^\W\d]", cell)
+    return bool(has_words) and not is_mark and not is_value(cell)
 
-    def __call__(self, cell: str) -> Number:
-        found = readings(cell)
-        shown = cell.strip()[:40]
-        if not found:
-            hint = "write it as in 0.25, 25% or 1/4"
-            raise NotANumber("bad-number", f"`{shown}` is not a number", hint)
-        if len(set(found.values())) == 1:
-            return next(iter(found.values()))
-        if self._separator in (",", " ") and "." in cell and self._mark != ",":
-            return found["."]
-        if self._mark:
-            return found[self._mark]
-        low, high = sorted(found.values(), key=abs)
-        hint = "leave out the thousands separator, or give a fourth decimal"
-        raise NotANumber("ambiguous-number", f"`{shown}` may mean {low} or {high}", hint)
+
+def is_period(cell: str) -> bool:
+    """A date, a time, a range or a rank. Among numbers, it may be a mangled one."""
+    return bool(_PERIOD.fullmatch(cell))
 
 
 def readings(cell: str) -> dict[str, Number]:

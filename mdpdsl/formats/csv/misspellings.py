@@ -68,7 +68,7 @@ def end_states_without_rows(
         hint = "a row with only its name says so"
         return warning("assumed-terminal", message, raw.locate("state", state), hint)
 
-    refuse(first_faults(np.array(list(twins), np.int64), misspelt))
+    refuse(first_faults(list(twins), misspelt))
     raw.warnings += first_faults(bare, assumed)
 
 

@@ -14,7 +14,7 @@ from mdpdsl.formats.common.faults import first_faults, refuse, warning
 from mdpdsl.formats.common.options import ReadOptions, objective_of
 from mdpdsl.formats.common.raw_model import Place, RawModel
 from mdpdsl.formats.common.rows import CsrRows
-from mdpdsl.formats.csv.columns import Columns
+from mdpdsl.formats.csv.columns import TransitionColumns
 from mdpdsl.formats.csv.misspellings import end_states_without_rows, refuse_stray_twins
 from mdpdsl.model.labels import Actions, States, StateSchema, Variable
 from mdpdsl.model.mdp import MDP
@@ -24,7 +24,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 
 def read(text: str, options: ReadOptions) -> MDP:
     """A row without an action and a next state makes its state terminal, worth its reward."""
-    columns = Columns(text, options.columns)
+    columns = TransitionColumns(text, options.columns)
     if "reward" not in columns and "cost" not in columns and not options.terminal:
         message = "the header has no column `reward` or `cost`"
         named = option("columns", {"HEADING": "reward"})
@@ -36,11 +36,11 @@ def read(text: str, options: ReadOptions) -> MDP:
     return finish(raw, options, objective_of(replace(options, minimize=minimize)))
 
 
-def _raw_model(columns: Columns, minimize: bool, options: ReadOptions) -> RawModel:
+def _raw_model(columns: TransitionColumns, minimize: bool, options: ReadOptions) -> RawModel:
     state, action, target = (
         np.array(columns.names(role), object) for role in ("state", "action", "next_state")
     )
-    probability, reward = columns.numbers("probability"), _rewards(columns, minimize)
+    probability, reward = columns.numbers["probability"], _rewards(columns, minimize)
     moves, ends = _kinds_of_rows(columns, state, action, target, probability, reward)
     listed = np.flatnonzero(moves | ends)
     if not moves.any():
@@ -87,15 +87,15 @@ def _raw_model(columns: Columns, minimize: bool, options: ReadOptions) -> RawMod
     worth = _one_each(columns, paid, np.where(ends, reward, np.nan), source, names)
     raw.end_in(source[ends], worth[source[ends]])
     _refuse_moves_from_ends(columns, source, moves, ends, names)
-    may_start = source[~np.isnan(columns.numbers("start_probability"))]
+    may_start = source[~np.isnan(columns.numbers["start_probability"])]
     end_states_without_rows(raw, names, source[listed], options)
     refuse_stray_twins(raw, names, np.concatenate([successor, may_start]))
     return raw
 
 
-def _rewards(columns: Columns, minimize: bool) -> Floats:
+def _rewards(columns: TransitionColumns, minimize: bool) -> Floats:
     """With both columns, the one less the other. NaN where neither has a number."""
-    reward, cost = columns.numbers("reward"), columns.numbers("cost")
+    reward, cost = columns.numbers["reward"], columns.numbers["cost"]
     if "reward" not in columns or "cost" not in columns:
         return reward if "reward" in columns else cost
     with np.errstate(over="ignore"):
@@ -104,7 +104,7 @@ def _rewards(columns: Columns, minimize: bool) -> Floats:
 
 
 def _kinds_of_rows(
-    columns: Columns,
+    columns: TransitionColumns,
     state: Integers,
     action: Integers,
     target: Integers,
@@ -157,13 +157,15 @@ def _positions(cells: Iterable[str], names: Sequence[str]) -> Integers:
     return np.fromiter(map({name: at for at, name in enumerate(names)}.get, cells), np.int64)
 
 
-def _per_state(columns: Columns, role: str, source: Integers, names: list[str]) -> Floats | None:
-    values = _one_each(columns, role, columns.numbers(role), source, names)
+def _per_state(
+    columns: TransitionColumns, role: str, source: Integers, names: list[str]
+) -> Floats | None:
+    values = _one_each(columns, role, columns.numbers[role], source, names)
     return values if values.any() else None
 
 
 def _one_each(
-    columns: Columns, role: str, values: Floats, source: Integers, names: list[str]
+    columns: TransitionColumns, role: str, values: Floats, source: Integers, names: list[str]
 ) -> Floats:
     """A number for each state: any of its rows may give it, and 0 if none does."""
     rows = np.flatnonzero(~np.isnan(values) & (source >= 0))
@@ -179,7 +181,7 @@ def _one_each(
 
 
 def _refuse_moves_from_ends(
-    columns: Columns, source: Integers, moves: Flags, ends: Flags, names: list[str]
+    columns: TransitionColumns, source: Integers, moves: Flags, ends: Flags, names: list[str]
 ) -> None:
     def has_actions(row: int) -> Diagnostic:
         message = f"this row has no action, but `{names[source[row]]}` is not terminal"

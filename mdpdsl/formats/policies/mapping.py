@@ -13,18 +13,26 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span, did_you_mean, 
 from mdpdsl.core.files import decode_text
 from mdpdsl.formats.common.faults import first_faults, refuse, sum_fault
 from mdpdsl.formats.common.variables import name_of
-from mdpdsl.formats.policies.table import TABLE_KEY, PolicyEntry, read_table, stages_of_table
+from mdpdsl.formats.csv.table import CsvTable
+from mdpdsl.formats.policies.table import (
+    PolicyEntry,
+    labels_of_columns,
+    on_line,
+    read_table,
+    stages_of_table,
+)
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.model.sparse import Dynamics
 
 _SLACK = 1e-6 * (1 + 1e-9)
+_TABLE_KEY = "table"
 
 
 def read_policy_file(text: str | bytes, file_name: str | None = None) -> dict[str, Any]:
-    """A JSON or CSV file as plain data, for `policy_from_mapping`."""
+    """A JSON or CSV file as a mapping for `policy_from_mapping`."""
     text = decode_text(text)
     if not ((file_name or "").lower().endswith(".json") or text.lstrip().startswith("{")):
-        return read_table(text)
+        return {_TABLE_KEY: read_table(text)}
     try:
         # As doubles, long whole numbers cannot overflow later.
         found = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_whole_number)
@@ -62,20 +70,20 @@ def policy_from_mapping(mdp: MDP, mapping: Mapping[Any, Any], name: str) -> Poli
     if is_staged and len(stages) != horizon:
         steps = "no horizon" if horizon is None else f"a horizon of {horizon}"
         raise _bad(f"the policy has {len(stages)} stages, but the model has {steps}")
-    picks = [names.picks(stage) for stage in stages]
+    rules = [names.decision_rule(stage) for stage in stages]
     if not is_staged and not mdp.build_step:
-        return Policy(name, partial(_at_any_step, _weights(mdp, mdp.dynamics, picks[0], "")))
-    _at_step(mdp, picks, 0)  # a fault shows now, and not in the middle of a task
-    return Policy(name, partial(_at_step, mdp, picks), reads_step=True)
+        return Policy(name, partial(_at_any_step, _weights(mdp, mdp.dynamics, rules[0], "")))
+    _at_step(mdp, rules, 0)  # a fault shows now, and not in the middle of a task
+    return Policy(name, partial(_at_step, mdp, rules), reads_step=True)
 
 
 def _at_any_step(weights: Floats, step: int) -> Floats:
     return weights
 
 
-def _at_step(mdp: MDP, picks: list[_DecisionRule], step: int) -> Floats:
-    """`picks` has one member for each step, or one for all."""
-    own = picks[step if len(picks) > 1 else 0]
+def _at_step(mdp: MDP, rules: list[_DecisionRule], step: int) -> Floats:
+    """`rules` has one member for each step, or one for all."""
+    own = rules[step if len(rules) > 1 else 0]
     return _weights(mdp, mdp.dynamics_at(step), own, f" at step {step}")
 
 
@@ -83,13 +91,13 @@ def _stages(
     mdp: MDP, mapping: Mapping[Any, Any], names: _LabelLookup
 ) -> tuple[Sequence[Iterable[PolicyEntry]], bool]:
     """The entries of each step or of all steps, and whether it is the former."""
+    if isinstance(mapping.get(_TABLE_KEY), CsvTable):
+        return stages_of_table(mapping[_TABLE_KEY], mdp.states.schema)
     # A state may well be called `policy`, but then all the other keys are states too.
-    is_result = any(key in mapping for key in ("policy", "stages", TABLE_KEY))
+    is_result = "policy" in mapping or "stages" in mapping
     if not is_result or all(key in names.states for key in mapping):
         return [_entries(mapping, None)], False
-    if TABLE_KEY in mapping:
-        return stages_of_table(mapping[TABLE_KEY], mdp.states.schema)
-    labels = _labels_of_columns(mdp, mapping.get("states"))
+    labels = _listed_labels(mdp, mapping.get("states"))
     stages = mapping.get("stages")
     if stages is None:
         return [_entries(mapping.get("policy"), labels)], False
@@ -98,19 +106,15 @@ def _stages(
     return [_entries(stage.get("policy"), labels) for stage in stages], True
 
 
-def _labels_of_columns(mdp: MDP, columns: Any) -> list[str] | None:
+def _listed_labels(mdp: MDP, columns: Any) -> list[str] | None:
     if not isinstance(columns, Mapping):
         return None
     if not all(isinstance(column, list) for column in columns.values()):
         raise _bad("`states` must give a list for each variable")
     if len({len(column) for column in columns.values()}) != 1:
         raise _bad("the lists in `states` must be equally long")
-    is_bare = mdp.states.schema.bare and len(columns) == 1
-    parts = [
-        [_text(value) if is_bare else f"{name}={_text(value)}" for value in column]
-        for name, column in columns.items()
-    ]
-    return list(map(",".join, zip(*parts, strict=True)))
+    texts = {name: list(map(_text, column)) for name, column in columns.items()}
+    return labels_of_columns(texts, mdp.states.schema)
 
 
 def _text(value: Any) -> str:
@@ -134,6 +138,8 @@ def _entries(policy: Any, labels: list[str] | None) -> Iterator[PolicyEntry]:
 
 
 class _DecisionRule(NamedTuple):
+    """What a policy does at one step. The arrays have an element for each `PolicyEntry`."""
+
     state: Integers
     action: Integers  # -1 for none
     chance: Floats
@@ -147,7 +153,7 @@ class _LabelLookup:
         self.states = {label: state for state, label in enumerate(mdp.states.labels)}
         self._actions = {label: action for action, label in enumerate(mdp.actions.labels)}
 
-    def picks(self, entries: Iterable[PolicyEntry]) -> _DecisionRule:
+    def decision_rule(self, entries: Iterable[PolicyEntry]) -> _DecisionRule:
         states, actions, chances = [], [], []
         for state, action, chance, line in entries:
             try:
@@ -156,9 +162,7 @@ class _LabelLookup:
                 actions.append(-1 if is_ignored else self._action(action))
                 chances.append(_chance(chance, state))
             except ModelError as error:
-                found = error.diagnostics[0]
-                where = f"line {line} of the policy" if line else "the policy"
-                raise fault(found.code, f"{where}: {found.message}", hint=found.hint) from None
+                raise on_line(line, error) from None
         return _DecisionRule(
             np.array(states, np.int64), np.array(actions, np.int64), np.array(chances)
         )
@@ -209,11 +213,11 @@ def _chance(chance: Any, state: Any) -> float:
     raise fault("bad-probability", message)
 
 
-def _weights(mdp: MDP, dynamics: Dynamics, picks: _DecisionRule, at_step: str) -> Floats:
+def _weights(mdp: MDP, dynamics: Dynamics, rule: _DecisionRule, at_step: str) -> Floats:
     """The chance of each choice. A state with at most one action may be left out."""
     counts, state_of = np.diff(dynamics.choice_start), owners(dynamics.choice_start)
-    used = (picks.action >= 0) & (picks.chance > 0) & (counts[picks.state] > 0)
-    state, action = picks.state[used], picks.action[used]
+    used = (rule.action >= 0) & (rule.chance > 0) & (counts[rule.state] > 0)
+    state, action = rule.state[used], rule.action[used]
     keys = state_of.astype(np.int64) * len(mdp.actions) + dynamics.action
     order, wanted = np.argsort(keys, kind="stable"), state * len(mdp.actions) + action
     choice = order.take(np.searchsorted(keys[order], wanted), mode="clip")
@@ -227,8 +231,8 @@ def _weights(mdp: MDP, dynamics: Dynamics, picks: _DecisionRule, at_step: str) -
         return Diagnostic("unavailable-action", message, hint=hint)
 
     refuse(first_faults(np.flatnonzero(keys[choice] != wanted), unavailable))
-    weights = np.bincount(choice, picks.chance[used], len(keys)).astype(np.float64)
-    is_left_out = np.bincount(picks.state[picks.action >= 0], minlength=len(counts)) == 0
+    weights = np.bincount(choice, rule.chance[used], len(keys)).astype(np.float64)
+    is_left_out = np.bincount(rule.state[rule.action >= 0], minlength=len(counts)) == 0
     weights[dynamics.choice_start[:-1][is_left_out & (counts == 1)]] = 1
     totals = np.bincount(state_of, weights, len(counts))
 
@@ -236,7 +240,7 @@ def _weights(mdp: MDP, dynamics: Dynamics, picks: _DecisionRule, at_step: str) -
         where = f"`{mdp.states.label(at)}`{at_step}"
         if not totals[at]:
             return Diagnostic("bad-policy", f"the policy has no action for {where}")
-        if totals[at] > 1 and (picks.chance[picks.state == at] == 1).all():
+        if totals[at] > 1 and (rule.chance[rule.state == at] == 1).all():
             return Diagnostic("bad-policy", f"the policy gives {where} more than once")
         message, hint = sum_fault(totals[at], f"the policy's chances in {where}")
         return Diagnostic("probability-sum", message, hint=hint)
