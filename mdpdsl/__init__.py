@@ -28,6 +28,7 @@ lazy from mdpdsl.core.diagnostics import (
     OptionError,
 )
 lazy from mdpdsl.core.limits import Limits
+lazy from mdpdsl.core.parallel import set_threads
 lazy from mdpdsl.model.mdp import MDP
 lazy from mdpdsl.report.evaluation import PolicyEvaluation
 lazy from mdpdsl.report.explanation import Explanation
@@ -65,6 +66,7 @@ __all__ = [
     "loads",
     "plan",
     "save",
+    "set_threads",
     "simulate",
     "solve",
     "sweep",

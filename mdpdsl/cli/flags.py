@@ -1,6 +1,7 @@
 """Flags made from the options that the API declares, and from the limits."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from mdpdsl.api.loading import loads
 from mdpdsl.api.options import Option, Parameter, options_of
 from mdpdsl.core.diagnostics import OptionError
 from mdpdsl.core.limits import DEFAULT_LIMITS, LIMIT_MEANINGS, Limits
+lazy from mdpdsl.core.parallel import set_threads
 
 _METAVARS = {
     "int": "N",
@@ -24,6 +26,8 @@ _METAVARS = {
 }
 _REPEATABLE = ("choices", "params", "named")
 _LIMIT_PREFIX = "limit_"
+_UNITS = {"gib": 2**30, "mib": 2**20, "kib": 2**10, "gb": 10**9, "mb": 10**6, "kb": 10**3}
+_THREADS = Option("The most threads. By default MDPDSL_THREADS, or one for each core.", least=1)
 
 
 class Flag(click.Option):
@@ -35,7 +39,7 @@ class Flag(click.Option):
         if parameter.kind != "bool":
             settings = {
                 "type": _Checked(parameter),
-                "metavar": _METAVARS[parameter.kind],
+                "metavar": "SIZE" if _is_size(parameter) else _METAVARS[parameter.kind],
                 "multiple": parameter.kind in _REPEATABLE,
                 "required": parameter.required,
             }
@@ -66,14 +70,17 @@ def model_flags() -> list[click.Parameter]:
     return flags_of(options_of(loads), "Reading the model")
 
 
-def limit_flags() -> list[click.Parameter]:
-    """`--max-states` and the like. `take_limits` reads their values."""
+def limit_flags(omit: Container[str] = ()) -> list[click.Parameter]:
+    """`--max-states` and the like, whose values `take_limits` reads, and `--threads`."""
     parameters = []
     for name, meaning in LIMIT_MEANINGS.items():
         option = Option(f"The most {meaning}.", least=1, flag=f"max_{name}")
         default = getattr(DEFAULT_LIMITS, name)
-        parameters.append(Parameter(_LIMIT_PREFIX + name, "int", (), False, default, option))
-    return flags_of(parameters, "Limits")
+        if name not in omit:
+            parameters.append(Parameter(_LIMIT_PREFIX + name, "int", (), False, default, option))
+    threads = Flag(Parameter("threads", "int", (), False, None, _THREADS), "Limits")
+    threads.expose_value, threads.callback = False, lambda _context, _flag, n: set_threads(n)
+    return [*flags_of(parameters, "Limits"), threads]
 
 
 def take_limits(given: dict[str, Any], defaults: Limits = DEFAULT_LIMITS) -> Limits:
@@ -91,9 +98,10 @@ class _Checked(click.ParamType):  # type: ignore[type-arg]
         self._parameter = parameter
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        is_number = self._parameter.kind in ("int", "float")
+        if self._parameter.kind in ("int", "float"):
+            value = _size(value) if _is_size(self._parameter) else _number(value)
         try:
-            return self._parameter.read(_number(value) if is_number else value)
+            return self._parameter.read(value)
         except OptionError as error:
             refusal = error.diagnostics[0]
             message = "it " + refusal.message.partition(" ")[2]  # click names the flag itself
@@ -109,6 +117,18 @@ def _number(text: str) -> float | str:
     return text
 
 
+def _is_size(parameter: Parameter) -> bool:
+    return parameter.name.endswith("_bytes")
+
+
+def _size(text: str) -> float | str:
+    """A number of bytes, which may have a unit: `64MiB`."""
+    if found := re.fullmatch(rf"(.*)({'|'.join(_UNITS)})\s*", text.lower()):
+        with suppress(ValueError, OverflowError):
+            return int(float(found[1]) * _UNITS[found[2]])
+    return _number(text)
+
+
 def _help(parameter: Parameter) -> str:
     text, default = parameter.option.help, parameter.default
     if parameter.choices:
@@ -116,4 +136,6 @@ def _help(parameter: Parameter) -> str:
         text += f" {some} of: {', '.join(parameter.choices)}."
     if default in (None, ()) or isinstance(default, bool):
         return text
+    if _is_size(parameter):
+        default = f"{default >> 20}MiB" if default % 2**30 else f"{default >> 30}GiB"
     return f"{text} [default: {default if isinstance(default, str) else format(default, ',')}]"

@@ -49,14 +49,13 @@ def check_size(rules: Rules, stored: float, candidates: float) -> None:
     limits, span = rules.model.limits, rules.families[0].span
     limits.check("transitions", stored, span, _SMALLER)
     if stored > _MOST_INDEXED:
-        raise fault(
-            "limit-transitions", f"no more than {_MOST_INDEXED:,} transitions can be stored", span
-        )
+        message = f"whatever the limit, no more than {_MOST_INDEXED:,} transitions can be stored"
+        raise fault("limit-transitions", message, span)
     if candidates > _TRIED_PER_CHOICE * limits.transitions:
         raise fault(
             "limit-transitions",
             f"too many choices to try against `when`: {candidates:,.0f}, "
-            f"and the limit is {_TRIED_PER_CHOICE * limits.transitions:,}",
+            f"which is more than {_TRIED_PER_CHOICE} times the limit of {limits.transitions:,}",
             span,
             f"narrow the arguments' ranges, or {raise_limit('transitions')}",
         )

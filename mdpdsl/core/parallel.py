@@ -4,13 +4,25 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
+from numbers import Integral
 lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+lazy from threadpoolctl import threadpool_limits
 
 from mdpdsl.core.arrays import Indices
+from mdpdsl.core.diagnostics import Diagnostic, OptionError
+from mdpdsl.core.machine import usable_cores
 
 WORTH_A_THREAD = 100_000  # inner-loop steps
+THREADS_VARIABLE = "MDPDSL_THREADS"
+
+# What the user has told each kind of BLAS, before we tell it anything.
+_BLAS_LIMITS = {
+    name: os.environ.get(name, "")
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+}
+_threads_allowed = 0  # until it is set, or first asked for
 
 
 def even_parts(count: int, work: int) -> list[tuple[int, int]]:
@@ -31,10 +43,37 @@ def balanced_parts(starts: Indices, weight: int = 1) -> list[tuple[int, int]]:
     return list(pairwise([0, *cuts.tolist(), runs]))
 
 
-@cache
 def core_count() -> int:
-    """The cores that this process may use."""
-    return os.process_cpu_count() or 1
+    """The threads that work may use: one for each usable core, unless they have been limited."""
+    if not _threads_allowed:
+        set_threads(None)
+    return _threads_allowed
+
+
+def set_threads(count: int | None) -> None:
+    """Let this process's work, and its BLAS, use at most `count` threads.
+
+    None gives the default: `MDPDSL_THREADS`, or else the cores that a container's quota allows.
+    """
+    global _threads_allowed
+    name = "the number of threads"
+    given: object = count
+    if count is None and (text := os.environ.get(THREADS_VARIABLE, "").strip()):
+        name, given, count = THREADS_VARIABLE, text, int(text) if text.isdecimal() else 0
+    if count is not None and not (isinstance(count, Integral) and count >= 1):
+        message = f"{name} must be a whole number of at least 1, not {given!r:.60}"
+        raise OptionError(Diagnostic("bad-option", message))
+    cores, before = usable_cores(), _threads_allowed or os.process_cpu_count()
+    _threads_allowed = int(min(count or cores, cores))
+    if _threads_allowed != before:  # BLAS starts with a thread for each core, whatever the quota
+        _limit_blas(_threads_allowed)
+
+
+def _limit_blas(count: int) -> None:
+    asked = [*_BLAS_LIMITS.values(), os.environ.get("OMP_NUM_THREADS", "")]
+    count = min([count, *(int(each) or count for each in asked if each.isdecimal())])
+    threadpool_limits(count, "blas")
+    os.environ.update(dict.fromkeys(_BLAS_LIMITS, str(count)))  # for scipy's, which loads later
 
 
 def in_parallel[T, R](work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
@@ -42,9 +81,9 @@ def in_parallel[T, R](work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
 
     The calling thread takes the first part, and any other that no thread has started by then.
     """
-    if len(parts) < 2:
+    if len(parts) < 2 or core_count() == 1:
         return [work(part) for part in parts]
-    threads = _threads(os.getpid())
+    threads = _threads(os.getpid(), core_count())
     pending = [(part, threads.submit(work, part)) for part in parts[1:]]
     try:
         first = work(parts[0])
@@ -57,6 +96,6 @@ def in_parallel[T, R](work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
 
 
 @cache
-def _threads(process: int) -> ThreadPoolExecutor:
+def _threads(process: int, count: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(max(core_count() - 1, 1))
+    return ThreadPoolExecutor(count - 1)

@@ -102,6 +102,7 @@ class Examples(Document):
 
 
 class Health(Document):
-    status = member(one_of("ok", "degraded"), "`degraded` while the job store cannot be reached.")
+    status = member(one_of("ok", "degraded"), "`degraded` while jobs, or new workers, fail.")
+    store = member(one_of("ok", "full", "unreachable", "missing"), "The state of the job store.")
     version = member(TEXT)
     warm = member(FLAG, "Whether new workers start with their kernels loaded.")

@@ -173,7 +173,10 @@ def submit_operation[View: Callable[..., Any]]() -> Callable[[View], View]:
 
 
 STATUS = _operation(
-    "getJob", "A job's status and progress.", {200: _response("The job.", documents.Job)}, [404]
+    "getJob",
+    "A job's status and progress.",
+    {200: _response("The job.", documents.Job)},
+    [404, 422],
 )
 RESULT = _operation(
     "getJobResult",
@@ -185,13 +188,16 @@ DELETE = _operation(
     "deleteJob",
     "Cancel a job, or delete one that has finished.",
     {200: _response("The job, now ended.", documents.Job), 204: {"description": "Deleted."}},
-    [404],
+    [404, 422],
 )
 EXAMPLES = _operation(
-    "listExamples", "The bundled models.", {200: _response("Their names.", documents.Examples)}
+    "listExamples",
+    "The bundled models.",
+    {200: _response("Their names.", documents.Examples)},
+    [422],
 )
 EXAMPLE = _operation(
-    "getExample", "A bundled model.", {200: _response("Its text.", documents.Example)}, [404]
+    "getExample", "A bundled model.", {200: _response("Its text.", documents.Example)}, [404, 422]
 )
 HEALTH = _operation(
     "health",

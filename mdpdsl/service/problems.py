@@ -87,7 +87,9 @@ def past_limit(
     """Name the limit that was met, and say whether a job would get further."""
     limit = limit_member(settings, name, job=job)
     for_jobs = limit_member(settings, name, job=True)
-    if for_jobs["value"] > limit["value"]:
+    if for_jobs["value"] is None:  # other machines run the jobs, each with a share of its memory
+        advice = f"submit it to {JOBS_PATH}, whose workers may have more"
+    elif for_jobs["value"] > limit["value"]:
         advice = f"submit it to {JOBS_PATH}, which has {_sentence(for_jobs)}"
     else:
         advice = f"{JOBS_PATH} allows no more; the service's operator can raise the limit"
@@ -119,6 +121,10 @@ def out_of_memory(settings: Settings, *, job: bool) -> HttpProblem:
 
 def out_of_time(settings: Settings, *, job: bool) -> HttpProblem:
     return past_limit(settings, "seconds", "the work ran out of time", job=job)
+
+
+def internal_error() -> HttpProblem:
+    return HttpProblem("internal-error", "the service's log says where it failed")
 
 
 def busy(

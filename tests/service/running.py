@@ -44,7 +44,8 @@ class Service:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.log_file = folder / f"{command}-{time.monotonic_ns()}.log"
-        arguments = [command, "--store", str(store or folder / "jobs.sqlite3"), *map(str, flags)]
+        store = folder / "jobs.sqlite3" if store is None else store  # "" stands for the default
+        arguments = [command, "--store", str(store), *map(str, flags)]
         with self.log_file.open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "mdpdsl", *arguments],

@@ -77,10 +77,10 @@ def test_a_port_in_use_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--max-job-seconds", "soon"], "not a number"),
-        (["--max-job-seconds", "nan"], "not a number"),
-        (["--job-workers", "1.5"], "not a number"),
-        (["--max-job-memory-bytes", "512"], "from 64MiB"),
+        (["--max-job-seconds", "soon"], "a finite number"),
+        (["--max-job-seconds", "nan"], "a finite number"),
+        (["--job-workers", "1.5"], "a whole number"),
+        (["--max-job-memory-bytes", "512"], "at least 67,108,864"),
     ],
 )
 def test_faulty_settings(tmp_path, arguments, words):

@@ -150,3 +150,18 @@ def test_a_deadline_stops_a_kernel_and_compiling_does_not_count(tmp_path):
         assert "/v1/jobs" in document["detail"]
         (ended,) = [each for each in service.events("worker ended") if each["reason"] == "deadline"]
         assert not is_running(ended["pid"])
+
+
+def test_a_short_request_does_not_wait_for_the_trials_of_long_ones(tmp_path):
+    trials = 'mdpdsl_workers_ended_total{reason="deadline"}'
+    with (
+        ThreadPoolExecutor(30) as threads,
+        Service(tmp_path, "--workers", 1, "--job-workers", 0) as service,
+    ):
+        both_workers(service.wait_until_warm())
+        for _ in range(30):
+            threads.submit(service.post, "/v1/solve", json=ENDLESS)
+        wait_for(lambda: service.metric(WAITING) == 28, "them to queue")
+        before = service.metric(trials)
+        assert_answers(service)
+        assert service.metric(trials) - before < 20  # in the order of arrival it would be 28

@@ -100,3 +100,23 @@ def test_a_sweep_is_spread_over_the_workers(service):
     assert sorted(steps) == [0, 1, 2, 3, 4]  # four parts and their join
     whole = service.post("/v1/sweep", json=body).json()
     assert without_times(service.get(f"{path}/result").json()) == without_times(whole)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "POST /v1/jobs",
+        "GET {job}",
+        "GET {job}/result",
+        "DELETE {job}",
+        "GET /v1/examples",
+        "GET /v1/examples/gambler",
+    ],
+)
+def test_an_unknown_query_option_is_refused_on_every_route(service, call):
+    job = service.submit({"model": ROBOT})
+    method, path = call.format(job=job).split()
+    answer = service.request(method, f"{path}?wait=true", data=ROBOT if method == "POST" else None)
+    (fault,) = problem(answer, 422, "bad-request")["diagnostics"]
+    assert fault["code"] == "unknown-option" and "`wait`" in fault["message"]
+    assert service.finished(job)["status"] == "succeeded"

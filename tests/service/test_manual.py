@@ -8,18 +8,24 @@ from pathlib import Path
 
 import pytest
 
-from mdpdsl.cli.serve import show_default
+from mdpdsl.cli.serve import serve
 from mdpdsl.service.problems import CODES
-from mdpdsl.service.settings import FLAGS, spell_flag
 from tests.needs import require
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "service.md").read_text()
 
 
-def test_every_setting_and_problem_is_listed():
-    rows = [f"| `{spell_flag(flag.name)}` | {show_default(flag)} |" for flag in FLAGS]
-    assert [each for each in [*rows, *(f"`{code}`" for code in CODES)] if each not in PAGE] == []
+def test_every_problem_is_listed():
+    assert [code for code in CODES if f"`{code}`" not in PAGE] == []
+
+
+def test_every_setting_is_listed_with_its_default():
+    listed = dict(re.findall(r"^\| `(--[a-z-]+)` \| (.*?) \|", PAGE, re.MULTILINE))
+    assert listed.keys() == {flag.opts[0] for flag in serve.params}
+    for flag in serve.params:
+        if default := re.search(r"\[default: (.*)\]", flag.help):
+            assert listed[flag.opts[0]] == default[1].replace(",", "").removesuffix(".0")
 
 
 def output(service, command, source):

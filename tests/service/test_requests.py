@@ -146,6 +146,14 @@ def test_a_limit_is_named_and_a_job_gets_further(service, states, limit):
     assert len(service.get(f"{job}/result").json()["values"]) == states
 
 
+@pytest.mark.parametrize("guard", ["", "when a == 0"])
+def test_a_refusal_gives_the_limit_that_was_set(service, guard):
+    model = f"discount 0.9; state x: 0..49999; action go(a: 0..9999) {guard} {{ }}"
+    document = problem(service.post("/v1/check", model), 422, "limit-exceeded")
+    assert document["limit"] == {"name": "max-transitions", "value": 100_000_000}
+    assert document["diagnostics"][0]["message"].endswith(" 100,000,000")
+
+
 @pytest.mark.parametrize("chunked", [False, True])
 def test_an_oversized_body_is_never_solved_in_part(service, chunked):
     def post(size):

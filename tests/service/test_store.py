@@ -10,17 +10,20 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import redis
 
 from mdpdsl.service.jobs import janitor as janitor_module
 from mdpdsl.service.jobs import lifecycle as jobs_module
+from mdpdsl.service.jobs.addresses import open_store
 from mdpdsl.service.jobs.janitor import Janitor
 from mdpdsl.service.jobs.lifecycle import Jobs
 from mdpdsl.service.jobs.runner import run_next
-from mdpdsl.service.jobs.store import JobStore, KeyValueTable, open_store
+from mdpdsl.service.jobs.store import JobStore, KeyValueTable
 from mdpdsl.service.problems import HttpProblem
 from mdpdsl.service.settings import Settings, StartError
 from mdpdsl.service.workers.execution import execute
 from mdpdsl.service.workers.protocol import WorkOrder
+from tests.service.machine import redis_server
 from tests.service.samples import ROBOT, ROBOT_VALUE
 
 SETTINGS = Settings(stall_seconds=0, max_sweep_parts=2)
@@ -38,8 +41,9 @@ def work(order, payloads, seconds, callbacks):
 
 def settle(jobs, run=work):
     """Do all that a janitor and a worker would."""
+    janitor = Janitor(jobs)
     while True:
-        Janitor(jobs).tidy()
+        janitor.tidy()
         if not len(jobs.store.open):
             return
         while run_next(jobs, SimpleNamespace(run=run), threading.Event()):
@@ -178,19 +182,38 @@ def test_a_newer_store_is_refused(store_address):
         open_store(store_address)
 
 
-def test_the_default_store_is_private_and_in_the_data_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("platformdirs.user_data_path", lambda name, author: tmp_path / name)
-    open_store(None)
-    files = list((tmp_path / "mdpdsl").iterdir())
-    assert tmp_path / "mdpdsl" / "jobs.sqlite3" in files
-    assert {each.stat().st_mode & 0o077 for each in files} == {0}
+def test_a_full_redis_opens_and_its_jobs_expire(tmp_path):
+    with redis_server(tmp_path) as (url, _), redis.Redis.from_url(url) as client:
+        jobs = Jobs(open_store(url), replace(SETTINGS, keep_seconds=0))
+        jobs.finish(jobs.submit(job_input(), "key"), "succeeded", b"1")
+        client.config_set("maxmemory", 1)
+        jobs = Jobs(open_store(url), SETTINGS)
+        with pytest.raises(redis.OutOfMemoryError):
+            Janitor(jobs).tidy()
+        assert contents(jobs.store) == []
 
 
-def test_a_store_that_cannot_be_opened(tmp_path):
-    notes = tmp_path / "notes.txt"
-    notes.write_text("not a database\n" * 100)
-    for address in (notes, tmp_path, "postgres://u:hunter2@x", f"unix://u:hunter2@{tmp_path}/none"):
-        with pytest.raises(StartError, match="cannot open the job store") as refusal:
-            open_store(str(address))
-        assert "hunter2" not in str(refusal.value)
-    assert notes.read_text() == "not a database\n" * 100
+@pytest.mark.parametrize("is_carried_out", [False, True])
+def test_no_write_that_goes_unanswered_costs_an_attempt(tmp_path, monkeypatch, is_carried_out):
+    jobs = Jobs(open_store(str(tmp_path / "store")), SETTINGS)
+    for number in range(5):  # the claim, the result, the outcome, and clearing away
+        job, writes = jobs.submit(job_input(), None), itertools.count()
+
+        def unanswered(write, number=number, writes=writes):
+            def once(*arguments):
+                fails = next(writes) == number
+                answer = write(*arguments) if is_carried_out or not fails else None
+                if fails:
+                    raise redis.TimeoutError
+                return answer
+
+            return once
+
+        with monkeypatch.context() as patch:
+            for name in ("claim", "delete"):
+                patch.setattr(KeyValueTable, name, unanswered(getattr(KeyValueTable, name)))
+            run_next(jobs, SimpleNamespace(run=work), threading.Event())
+        assert next(writes) > number
+        ended = jobs.find(job.id)
+        assert (ended.outcome, ended.attempts, len(jobs.store.open)) == ("succeeded", 1, 0)
+        assert json.loads(jobs.content(ended))["start_value"] == pytest.approx(ROBOT_VALUE)

@@ -11,11 +11,12 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from mdpdsl.service.http.access import check_access
 from mdpdsl.service.http.pages import add_pages
 from mdpdsl.service.http.routes import ServiceBackend, api_blueprints
-from mdpdsl.service.jobs.store import STORE_ERRORS
+from mdpdsl.service.jobs.lifecycle import FREE_SPACE
+from mdpdsl.service.jobs.store import STORE_ERRORS, is_full
 from mdpdsl.service.logs import describe_fault, log
 from mdpdsl.service.metrics import LIMITS_MET, REQUEST_SECONDS, REQUESTS
 from mdpdsl.service.openapi import publish
-from mdpdsl.service.problems import PROBLEM_TYPE, HttpProblem, body_too_large
+from mdpdsl.service.problems import PROBLEM_TYPE, HttpProblem, body_too_large, internal_error
 from mdpdsl.service.workers.slots import WorkCancelled
 
 # A preference (RFC 7240) for pages: browsers log every 4xx as an error, even a typo in a draft.
@@ -113,7 +114,9 @@ def _as_problem(error: Exception) -> HttpProblem:
         return HttpProblem(
             "stopping", "the service stopped before the work was done; send it again"
         )
+    if is_full(error):
+        return HttpProblem("busy", f"the job store has no room: {FREE_SPACE}")
     g.facts["fault"] = describe_fault(error)
     if isinstance(error, STORE_ERRORS):
         return HttpProblem("store-unreachable", "try again shortly, with the same Idempotency-Key")
-    return HttpProblem("internal-error", "the service's log says where it failed")
+    return internal_error()

@@ -4,7 +4,7 @@ import re
 import threading
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import flask_smorest
 import orjson
@@ -13,12 +13,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from mdpdsl.api.examples import example_names, example_summary, example_text
 from mdpdsl.api.tasks import TASK_NAMES
+from mdpdsl.core.diagnostics import Diagnostic, OptionError
 from mdpdsl.service import openapi
+from mdpdsl.service.jobs.health import StoreProbe
 from mdpdsl.service.jobs.lifecycle import Jobs, short_id
 from mdpdsl.service.jobs.records import JobRecord
-from mdpdsl.service.jobs.store import STORE_ERRORS
-from mdpdsl.service.metrics import STORE
-from mdpdsl.service.problems import JOBS_PATH, HttpProblem
+from mdpdsl.service.problems import JOBS_PATH, HttpProblem, problem_of
 from mdpdsl.service.settings import Settings
 from mdpdsl.service.workers.pool import RequestPool
 from mdpdsl.service.workers.protocol import WorkOrder
@@ -32,7 +32,7 @@ class ServiceBackend:
     settings: Settings
     factory: WorkerFactory
     pool: RequestPool
-    jobs: Jobs
+    jobs: Jobs | None  # None where there is no folder for the default store
     draining: threading.Event = field(default_factory=threading.Event)
     halted: threading.Event = field(default_factory=threading.Event)
 
@@ -42,7 +42,16 @@ class ServiceBackend:
 
 
 def api_blueprints(backend: ServiceBackend) -> list[Blueprint]:
-    return [_tasks(backend), _jobs(backend), _examples(), _operations(backend)]
+    def refuse_options() -> None:
+        """Only a request with a model has options, and a worker reads those."""
+        if request.method != "POST" and (name := next(iter(request.args), None)) is not None:
+            fault = Diagnostic("unknown-option", f"this route has no option `{name:.60}`")
+            raise problem_of(OptionError(fault), backend.settings, job=False)
+
+    versioned = [_tasks(backend), _jobs(backend), _examples()]
+    for routes in versioned:
+        routes.before_request(refuse_options)
+    return [*versioned, _operations(backend)]
 
 
 def _blueprint(name: str, description: str) -> Blueprint:
@@ -93,7 +102,13 @@ def _tasks(backend: ServiceBackend) -> Blueprint:
 
 def _jobs(backend: ServiceBackend) -> Blueprint:
     routes = _blueprint("jobs", "Long work, which survives a crash.")
-    jobs = backend.jobs
+    jobs = cast(Jobs, backend.jobs)
+
+    @routes.before_request
+    def need_store() -> None:
+        if backend.jobs is None:
+            detail = "the service has no folder to keep jobs in; its operator must give --store"
+            raise HttpProblem("store-unreachable", detail)
 
     def find(job_id: str) -> JobRecord:
         job = jobs.find(job_id) if re.fullmatch(openapi.JOB_ID_PATTERN, job_id) else None
@@ -141,9 +156,9 @@ def _jobs(backend: ServiceBackend) -> Blueprint:
         job = find(id)
         if job.outcome:
             jobs.delete(job)
-            return Response(status=204)
-        jobs.finish(job, "cancelled")
-        return _json(jobs.describe(job))
+        elif jobs.cancel(job):
+            return _json(jobs.describe(job))
+        return Response(status=204)
 
     return routes
 
@@ -170,29 +185,25 @@ def _examples() -> Blueprint:
 
 def _operations(backend: ServiceBackend) -> Blueprint:
     routes = _blueprint("operations", "For load balancers and monitoring.")
-    store, release = backend.jobs.store, version("mdpdsl")
+    release = version("mdpdsl")
+    probe = backend.jobs and StoreProbe(backend.jobs)
 
     @routes.get("/healthz")
     @openapi.HEALTH
     def health() -> Response:
         backend.refuse_if_stopping()
-        try:
-            len(store.open)
-            status = "ok"
-        except STORE_ERRORS:
-            status = "degraded"  # requests are still answered, so it is no reason for a restart
-        return _json({"status": status, "version": release, "warm": backend.factory.is_warm})
+        store, factory = probe.state() if probe else "missing", backend.factory
+        # Trouble with the store is no reason for a restart: requests are still answered.
+        status = "ok" if store == "ok" and factory.can_start_workers else "degraded"
+        return _json(
+            {"status": status, "store": store, "version": release, "warm": factory.is_warm}
+        )
 
     @routes.get("/metrics")
     @openapi.METRICS
     def metrics() -> Response:
-        try:
-            STORE.labels("open_jobs").set(len(store.open))
-            STORE.labels("finished_jobs").set(len(store.ended))
-            STORE.labels("bytes").set(store.count_bytes())
-            STORE.labels("reachable").set(1)
-        except STORE_ERRORS:
-            STORE.labels("reachable").set(0)
+        if probe:
+            probe.state()
         return Response(generate_latest(), content_type=CONTENT_TYPE_LATEST)
 
     return routes

@@ -8,6 +8,7 @@ from mdpdsl.service.jobs.records import Attempt, JobRecord, Ticket
 from mdpdsl.service.logs import log
 
 _EXPIRY_SECONDS = 60
+_SLOWEST_LINK = 2**16  # bytes a second
 
 
 class Janitor:
@@ -20,27 +21,29 @@ class Janitor:
 
     def tidy(self) -> None:
         try:
+            if time.monotonic() > self._next_expiry:  # first, since it makes room
+                pause = min(_EXPIRY_SECONDS, self._jobs.settings.keep_seconds)
+                self._next_expiry = time.monotonic() + pause
+                self._expire()
             self._revive()
         except BaseException:
-            self._unchanged_since = {}  # while the store is away, nobody can show signs of life
+            self._unchanged_since = {}  # while the store is away or full, nobody can show life
             raise
-        if time.monotonic() > self._next_expiry:
-            pause = min(_EXPIRY_SECONDS, self._jobs.settings.keep_seconds)
-            self._next_expiry = time.monotonic() + pause
-            self._expire()
 
     def _revive(self) -> None:
         """Queue each step again that is neither in the queue nor showing signs of life."""
         attempts = self._store.attempts.items()  # before the jobs, so that none seems orphaned
         open_jobs = self._store.open.items()
         queued = self._store.queued()
+        if open_jobs:
+            self._store.try_writing()
         now, unchanged_since = time.monotonic(), {}
         for job in map(JobRecord.from_json, open_jobs.values()):
             for ticket, latest in _unfinished_steps(job, attempts):
                 if ticket.to_json() in queued:
                     continue
                 since = self._unchanged_since.get((ticket, latest), now)
-                if now - since < self._jobs.settings.stall_seconds:
+                if not self._has_stalled(job, now - since):
                     unchanged_since[ticket, latest] = since
                 elif job.id in self._store.ended:
                     self._jobs.close(job)
@@ -51,6 +54,13 @@ class Janitor:
         for key in attempts:
             if key.partition("/")[0] not in open_jobs:
                 self._store.attempts.delete(key)
+
+    def _has_stalled(self, job: JobRecord, silence: float) -> bool:
+        """A job whose model is still on its way to the store has no worker to show life."""
+        overdue = silence - self._jobs.settings.stall_seconds
+        return overdue >= 0 and (
+            overdue > job.size / _SLOWEST_LINK or f"{job.id}/input" in self._store.blobs
+        )
 
     def _expire(self) -> None:
         size = 0

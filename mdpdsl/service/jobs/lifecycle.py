@@ -8,20 +8,22 @@ import hashlib
 import secrets
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import orjson
 
-from mdpdsl.service.jobs.records import Attempt, JobOutcome, JobRecord, Ticket
-from mdpdsl.service.jobs.store import JobStore
+from mdpdsl.service.jobs.records import WAITING, Attempt, JobOutcome, JobRecord, Ticket
+from mdpdsl.service.jobs.store import STORE_ERRORS, JobStore, is_full
 from mdpdsl.service.logs import log, timestamp
 from mdpdsl.service.metrics import JOBS_ENDED
 from mdpdsl.service.problems import HttpProblem, busy
 from mdpdsl.service.settings import Settings
 
 _BLOB_OF_OUTCOME = {"succeeded": "result", "failed": "problem"}
-_FREE_SPACE = "delete finished jobs, or wait until they expire"
+FREE_SPACE = "delete finished jobs, or wait until they expire"
 
 
 class Jobs:
@@ -40,14 +42,18 @@ class Jobs:
         if earlier := self._submitted_before(job):
             return earlier
         with self._admitting:
-            self._check_room(job)
+            self.check_room(job.size)
             self.store.open.put(job.id, job.to_json())
-            self.store.count_bytes(job.size)
-        self.store.blobs.put(f"{job.id}/input", job_input)
-        if job.key and not self.store.keys.claim(job.key, job.id.encode()):
-            self.store.open.delete(job.id)  # a retry overtook us
-            self.clear_work(job)
-            self.store.count_bytes(-job.size)
+            with _if_there_is_room():
+                self.store.count_bytes(job.size)
+        try:
+            self.store.blobs.put(f"{job.id}/input", job_input)
+            is_first = not job.key or self.store.keys.claim(job.key, job.id.encode())
+        except STORE_ERRORS:
+            self._forget(job)
+            raise
+        if not is_first:
+            self._forget(job)  # a retry overtook us
             return self.submit(job_input, key)
         for part in range(job.parts):
             self.enqueue(Ticket(job.id, part))
@@ -69,15 +75,15 @@ class Jobs:
         if self.store.keys.get(key) == job_id.encode():
             self.store.keys.delete(key)
 
-    def _check_room(self, job: JobRecord) -> None:
+    def check_room(self, size: int = 0) -> None:
         """A full store refuses new jobs: a result is never dropped before its time."""
         settings = self.settings
         if len(self.store.open) >= settings.max_queued_jobs:
             raise busy(settings, "queued_jobs", "the queue of jobs is full")
         if len(self.store.ended) >= settings.max_stored_jobs:
-            raise busy(settings, "stored_jobs", "the job store is full", _FREE_SPACE)
-        if self.store.count_bytes() + job.size > settings.max_stored_bytes:
-            raise busy(settings, "stored_bytes", "the job store is full", _FREE_SPACE)
+            raise busy(settings, "stored_jobs", "the job store is full", FREE_SPACE)
+        if self.store.count_bytes() + size > settings.max_stored_bytes:
+            raise busy(settings, "stored_bytes", "the job store is full", FREE_SPACE)
 
     def enqueue(self, ticket: Ticket) -> None:
         self.store.enqueue(ticket.to_json())
@@ -108,6 +114,17 @@ class Jobs:
     def _history(self, job: JobRecord) -> list[list[Attempt]]:
         return [self.attempts(job, step) for step in range(job.last_step + 1)]
 
+    def has_waiting_result(self) -> bool:
+        """Whether any worker, in any process, holds a result that the store has not taken."""
+        attempts = self.store.attempts.items()
+        for key, record in attempts.items():
+            if (Attempt.from_json(record).progress or {}).get("phase") == WAITING:
+                job_id, step, number = key.split("/")
+                is_latest = Ticket(job_id, int(step), int(number) + 1).key not in attempts
+                if is_latest and job_id in self.store.open:
+                    return True
+        return False
+
     def describe(self, job: JobRecord) -> dict[str, Any]:
         """The job as clients see it."""
         history = [] if job.outcome else self._history(job)
@@ -117,7 +134,7 @@ class Jobs:
         running = [each for each in latest if each.state == "running"]
         done = sum(each.state == "done" for each in latest)
         progress = running[0].progress if running else None
-        if job.parts > 1 and (running or done):
+        if job.parts > 1 and (running or done) and (progress or {}).get("phase") != WAITING:
             progress = {"phase": "sweeping", "iteration": done, "total": job.parts}
             progress["error_bound"] = None
         problem = self.content(job) if job.outcome == "failed" else None
@@ -138,11 +155,12 @@ class Jobs:
         return self.store.blobs.get(f"{job.id}/{_BLOB_OF_OUTCOME[job.outcome or '']}")
 
     def finish(self, job: JobRecord, outcome: JobOutcome, content: bytes = b"") -> None:
-        """End a job, unless it has ended: the first outcome, and the first result, stand."""
-        if job.id not in self.store.open:
-            return
+        """End a job, unless it has ended: the first outcome, and the first result, stand.
+
+        If the store fails on the way, it can be called again.
+        """
         blob = f"{job.id}/{_BLOB_OF_OUTCOME.get(outcome)}"
-        if content:
+        if content and job.id in self.store.open and blob not in self.store.blobs:
             self.store.blobs.claim(blob, content)
         now = time.time()
         ended = replace(
@@ -157,9 +175,17 @@ class Jobs:
             self.store.count_bytes(ended.size - job.size)
             JOBS_ENDED.labels(outcome).inc()
             log("job ended", job=short_id(job), task=job.task, status=outcome)
-            self.close(job)
         elif content and not ((winner := self.find(job.id)) and winner.outcome == outcome):
             self.store.blobs.delete(blob)
+        self.close(job)
+
+    def cancel(self, job: JobRecord) -> bool:
+        """False if the store has no room to record that: the job is then deleted instead."""
+        with _if_there_is_room():
+            self.finish(job, "cancelled")
+            return True
+        self._forget(job)
+        return False
 
     def fail_after_crashes(self, job: JobRecord) -> None:
         crashes = self.settings.max_job_attempts
@@ -187,14 +213,30 @@ class Jobs:
 
     def delete(self, job: JobRecord) -> None:
         """Forget an ended job. It reads as expired from the first write on."""
-        self.store.ended.put(job.id, replace(job, expires=1.0).to_json())
-        self.close(job)
+        with _if_there_is_room():
+            self.store.ended.put(job.id, replace(job, expires=1.0).to_json())
+        self._forget(job)
+
+    def _forget(self, job: JobRecord) -> None:
+        """Needs no room in the store, since it is the way to make some."""
+        was_open = self.store.open.delete(job.id)
+        self.clear_work(job)
         for name in _BLOB_OF_OUTCOME.values():
             self.store.blobs.delete(f"{job.id}/{name}")
         if job.key:
             self._release_key(job.key, job.id)
-        if self.store.ended.delete(job.id):
-            self.store.count_bytes(-job.size)
+        if self.store.ended.delete(job.id) or was_open:
+            with _if_there_is_room():  # or else the janitor corrects the count
+                self.store.count_bytes(-job.size)
+
+
+@contextmanager
+def _if_there_is_room() -> Iterator[None]:
+    try:
+        yield
+    except STORE_ERRORS as error:
+        if not is_full(error):
+            raise
 
 
 def short_id(job: JobRecord) -> str:

@@ -7,6 +7,9 @@ import orjson
 
 JobOutcome = Literal["succeeded", "failed", "cancelled"]
 
+# The phase of an attempt whose result the store has not taken yet.
+WAITING = "waiting for the job store"
+
 
 @dataclass(frozen=True)
 class _Record:
@@ -62,3 +65,4 @@ class Attempt(_Record):
     state: Literal["running", "done", "crashed", "released"] = "running"
     beat: int = 0
     progress: dict[str, Any] | None = None
+    owner: str | None = None  # random: tells a worker whether a claim without an answer was its own

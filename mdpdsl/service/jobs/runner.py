@@ -1,15 +1,17 @@
 """Takes jobs from the store and runs them: the same code in `serve` and in `worker`."""
 
+import secrets
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from mdpdsl.core.progress import Progress
 from mdpdsl.service.jobs.janitor import Janitor
 from mdpdsl.service.jobs.lifecycle import Jobs, short_id
-from mdpdsl.service.jobs.records import Attempt, JobRecord, Ticket
-from mdpdsl.service.jobs.store import STORE_ERRORS
+from mdpdsl.service.jobs.records import WAITING, Attempt, JobRecord, Ticket
+from mdpdsl.service.jobs.store import STORE_ERRORS, is_full
 from mdpdsl.service.logs import describe_fault, log
 from mdpdsl.service.problems import HttpProblem, out_of_time
 from mdpdsl.service.workers.protocol import WorkOrder
@@ -24,21 +26,20 @@ from mdpdsl.service.workers.slots import (
 _POLL_SECONDS = 0.2
 _BEAT_SECONDS = 0.25
 _PAUSE_AFTER_FAULT = 2.0
+_LONGEST_PAUSE = 8.0  # between two offers of a result, each of which sends all of it
 
 
 class JobRunner:
-    """A thread for each job worker, and one for the janitor."""
+    """A thread for each job worker, and one for the janitor. Without a store it has none."""
 
-    def __init__(self, jobs: Jobs, factory: WorkerFactory, workers: int) -> None:
-        self._jobs = jobs
-        self._janitor = Janitor(jobs)
+    def __init__(self, jobs: Jobs | None, factory: WorkerFactory) -> None:
         self._draining = threading.Event()
         self._halted = threading.Event()
-        slots = [factory.slot(for_jobs=True) for _ in range(workers)]
-        self._threads = [
-            self._repeating(self._tidy),
-            *(self._repeating(self._take_ticket, slot) for slot in slots),
-        ]
+        self._threads: list[threading.Thread] = []
+        if jobs:
+            self._repeat(self._tidy, Janitor(jobs), jobs.settings.stall_seconds / 3)
+            for _ in range(jobs.settings.job_workers or 0):
+                self._repeat(self._take_ticket, jobs, factory.slot(for_jobs=True))
 
     def start(self) -> None:
         for thread in self._threads:
@@ -57,28 +58,32 @@ class JobRunner:
     def has_stopped(self) -> bool:
         return not any(thread.is_alive() for thread in self._threads)
 
-    def _repeating(self, step: Callable[..., None], *arguments: Any) -> threading.Thread:
+    def _repeat(self, step: Callable[..., None], *arguments: Any) -> None:
         def repeat() -> None:
             while not self._draining.is_set():
                 try:
                     step(*arguments)
                 except Exception as error:  # the janitor revives whatever this left behind
                     if isinstance(error, STORE_ERRORS):
-                        log("store unreachable", error=type(error).__name__)
+                        log(_store_trouble(error), error=type(error).__name__)
                     else:
                         log("fault", fault=describe_fault(error))
                     self._draining.wait(_PAUSE_AFTER_FAULT)
 
-        return threading.Thread(target=repeat, daemon=True)
+        self._threads.append(threading.Thread(target=repeat, daemon=True))
 
-    def _tidy(self) -> None:
-        self._janitor.tidy()
-        self._draining.wait(self._jobs.settings.stall_seconds / 3)
+    def _tidy(self, janitor: Janitor, pause: float) -> None:
+        janitor.tidy()
+        self._draining.wait(pause)
 
-    def _take_ticket(self, slot: WorkerSlot) -> None:
-        self._jobs.has_work.clear()
-        if not run_next(self._jobs, slot, self._halted):
-            self._jobs.has_work.wait(_POLL_SECONDS)
+    def _take_ticket(self, jobs: Jobs, slot: WorkerSlot) -> None:
+        jobs.has_work.clear()
+        if not run_next(jobs, slot, self._halted):
+            jobs.has_work.wait(_POLL_SECONDS)
+
+
+def _store_trouble(error: Exception) -> str:
+    return "store full" if is_full(error) else "store unreachable"
 
 
 def run_next(jobs: Jobs, slot: WorkerSlot, halted: threading.Event) -> bool:
@@ -87,14 +92,17 @@ def run_next(jobs: Jobs, slot: WorkerSlot, halted: threading.Event) -> bool:
     if ticket is None:
         return False
     job = jobs.find(ticket.job)
-    if job and not job.outcome and jobs.store.attempts.claim(ticket.key, Attempt().to_json()):
-        log("job started", job=short_id(job), step=ticket.step, attempt=ticket.attempt + 1)
-        _RunningAttempt(jobs, job, ticket, halted).execute(slot)
+    if job and not job.outcome:
+        with suppress(WorkCancelled):
+            _RunningAttempt(jobs, job, ticket, halted).run(slot)
     return True
 
 
 class _RunningAttempt:
-    """One claimed attempt. A thread of its own beats, so a slow store never delays a deadline."""
+    """One attempt at a step. A thread of its own beats, so a slow store never delays a deadline.
+
+    Trouble with the store is no crash: the attempt keeps what it has, and waits.
+    """
 
     def __init__(self, jobs: Jobs, job: JobRecord, ticket: Ticket, halted: threading.Event) -> None:
         self._jobs, self._job, self._ticket = jobs, job, ticket
@@ -104,53 +112,85 @@ class _RunningAttempt:
         self._progress: dict[str, Any] | None = None
         self._over = threading.Event()
 
-    def execute(self, slot: WorkerSlot) -> None:
+    def run(self, slot: WorkerSlot) -> None:
+        job, ticket = self._job, self._ticket
+        if not self._patiently(self._claim, Attempt(owner=secrets.token_hex(8)).to_json()):
+            return
+        log("job started", job=short_id(job), step=ticket.step, attempt=ticket.attempt + 1)
         heart = threading.Thread(target=self._beat, daemon=True)
         heart.start()
         try:
             attempt = self._attempt(slot)
+        except WorkCancelled:
+            attempt = Attempt("released") if self._halted.is_set() else None
         finally:
             self._over.set()
             heart.join()
         if attempt is None:
             return
-        self._store.attempts.put(self._ticket.key, attempt.to_json())
-        job = self._job
+        self._patiently(self._store.attempts.put, ticket.key, attempt.to_json())
         if attempt.state != "done":
-            self._jobs.retry(job, self._ticket.step)
+            self._jobs.retry(job, ticket.step)
         elif all(f"{job.id}/{part}" in self._store.blobs for part in range(job.parts)):
             self._jobs.enqueue(Ticket(job.id, job.last_step))
 
+    def _claim(self, record: bytes) -> bool:
+        attempts, key = self._store.attempts, self._ticket.key
+        return attempts.claim(key, record) or attempts.get(key) == record
+
     def _attempt(self, slot: WorkerSlot) -> Attempt | None:
         """Run the step and store what it gives. Says how it went, if the job goes on."""
-        job, step = self._job, self._ticket.step
+        job = self._job
         try:
             result = self._result(slot)
-        except WorkCancelled:
-            return Attempt("released") if self._halted.is_set() else None
         except HttpProblem as problem:
             if problem.code == "worker-died":
                 return Attempt("crashed")
-            self._jobs.finish(job, "failed", problem.to_json())
+            self._patiently(self._jobs.finish, job, "failed", problem.to_json())
             return None
-        if step == job.last_step:
-            self._jobs.finish(job, "succeeded", result)
+        if self._ticket.step == job.last_step:
+            self._patiently(self._jobs.finish, job, "succeeded", result)
             return None
-        self._store.blobs.claim(f"{job.id}/{step}", result)
-        if job.id not in self._store.open:
-            self._jobs.clear_work(job)
-            return None
-        return Attempt("done")
+        return self._patiently(self._store_part, result)
+
+    def _store_part(self, result: bytes) -> Attempt | None:
+        job, blobs = self._job, self._store.blobs
+        if (name := f"{job.id}/{self._ticket.step}") not in blobs:
+            blobs.claim(name, result)
+        if job.id in self._store.open:
+            return Attempt("done")
+        self._jobs.clear_work(job)
+        return None
+
+    def _patiently[*Ts, R](self, use_store: Callable[[*Ts], R], *arguments: *Ts) -> R:
+        """Try until the store does it, or until the job is cancelled or the process must stop."""
+        pause = _BEAT_SECONDS
+        while True:
+            is_last_try = self._is_cancelled()  # which clears away what a cancelled job has left
+            try:
+                return use_store(*arguments)
+            except STORE_ERRORS as error:
+                log("job waits", job=short_id(self._job), reason=_store_trouble(error))
+            self._note(Progress(WAITING)._asdict())
+            if is_last_try:
+                raise WorkCancelled
+            self._halted.wait(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _is_cancelled(self) -> bool:
+        return self._is_closed or self._halted.is_set()
 
     def _result(self, slot: WorkerSlot) -> bytes:
         job, step, settings = self._job, self._ticket.step, self._jobs.settings
         joins = step == job.parts
         names = range(job.parts) if joins else ["input"]
-        payloads = [self._store.blobs.get(f"{job.id}/{name}") or b"" for name in names]
+        payloads = [
+            self._patiently(self._store.blobs.get, f"{job.id}/{name}") or b"" for name in names
+        ]
         if not all(payloads):  # the job has just ended, or its submission was cut short
             raise WorkCancelled
         callbacks = WorkCallbacks(
-            is_cancelled=lambda: self._is_closed or self._halted.is_set(),
+            is_cancelled=self._is_cancelled,
             on_progress=self._note,
             on_fault=lambda fault: log("fault", job=short_id(job), fault=fault),
         )

@@ -3,7 +3,7 @@
 Format 1. Nothing is pickled. A table is a huey storage named `mdpdsl_<table>`.
 
     table     key                     value
-    meta      format                  {"version": 1}; also the queue of tickets, and a byte count
+    meta      format                  {"version": 1}; also the queue of tickets, and counters
     open      JOB                     a `JobRecord` that is queued or running
     ended     JOB                     a `JobRecord` with its outcome
     attempts  JOB/STEP/NUMBER         an `Attempt`
@@ -15,23 +15,25 @@ Format 1. Nothing is pickled. A table is a huey storage named `mdpdsl_<table>`.
 
 import sqlite3
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import orjson
-import platformdirs
 import redis
 from huey.constants import EmptyData
-from huey.storage import RedisStorage, SqliteStorage
 
 from mdpdsl.service.settings import StartError
 
 FORMAT_VERSION = 1
 STORE_ERRORS = (sqlite3.Error, redis.RedisError)
 
-_REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
-_PATIENCE_SECONDS = 10
+
+def is_full(error: BaseException) -> bool:
+    """Whether the store refused a write for lack of room. A quota shows as a failed write."""
+    name = getattr(error, "sqlite_errorname", None)
+    return isinstance(error, redis.OutOfMemoryError) or name in (
+        "SQLITE_FULL",
+        "SQLITE_IOERR_WRITE",
+    )
 
 
 class KeyValueTable:
@@ -76,13 +78,18 @@ class JobStore:
 
     def _check_format(self) -> None:
         meta = KeyValueTable(self._meta)
-        meta.claim("format", orjson.dumps({"version": FORMAT_VERSION}))
+        if "format" not in meta:  # a full store must open too, or nobody could empty it
+            meta.claim("format", orjson.dumps({"version": FORMAT_VERSION}))
         version = orjson.loads(meta.get("format") or b"")["version"]
         if version > FORMAT_VERSION:
             raise StartError(
                 f"the job store has format {version}, and this release reads up to"
                 f" {FORMAT_VERSION}: upgrade mdpdsl, or choose another store with --store"
             )
+
+    def try_writing(self) -> None:
+        """Raises if the store takes no writes. SQLite would skip one that changes nothing."""
+        self._meta.incr("probes")
 
     def enqueue(self, ticket: bytes) -> None:
         self._meta.enqueue(ticket)
@@ -100,38 +107,3 @@ class JobStore:
     def count_bytes(self, change: int = 0) -> int:
         """Change the running count of the blobs' bytes, and give it."""
         return int(self._meta.incr("bytes", change))
-
-
-def open_store(address: str | None) -> JobStore:
-    """The store at a Redis URL or in an SQLite file; by default, in the user's data folder."""
-    address = address or str(platformdirs.user_data_path("mdpdsl", False) / "jobs.sqlite3")
-    shown = "the given address"
-    try:
-        if address.startswith(_REDIS_SCHEMES):
-            parts = urlsplit(address)
-            shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # no password
-            return _redis_store(address)
-        file = address.removeprefix("sqlite://")
-        if "://" in file:
-            raise ValueError("it must be a file's path or a redis:// URL")
-        shown = file
-        return _sqlite_store(Path(file).expanduser())
-    except (*STORE_ERRORS, OSError, ValueError) as error:
-        raise StartError(
-            f"cannot open the job store at {shown}: {str(error).rstrip('.')} (see --store)"
-        ) from None
-
-
-def _redis_store(url: str) -> JobStore:
-    pool = redis.ConnectionPool.from_url(
-        url, socket_timeout=_PATIENCE_SECONDS, socket_connect_timeout=_PATIENCE_SECONDS
-    )
-    return JobStore(lambda name: RedisStorage(name, blocking=False, connection_pool=pool))
-
-
-def _sqlite_store(path: Path) -> JobStore:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.touch(mode=0o600)  # it holds users' models
-    return JobStore(
-        lambda name: SqliteStorage(name, str(path), fsync=True, timeout=_PATIENCE_SECONDS)
-    )

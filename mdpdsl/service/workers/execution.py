@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from mdpdsl.api.sweep import join_sweeps, split_sweep
 from mdpdsl.api.tasks import run_task
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.doors import through
@@ -44,8 +45,6 @@ def _may_have_lost_line_ends(order: WorkOrder, body: bytes) -> bool:
 
 def _result(order: WorkOrder, payloads: Sequence[bytes], settings: Settings) -> bytes:
     if order.verb == "join":
-        from mdpdsl.api.sweep import join_sweeps
-
         return orjson.dumps(join_sweeps([orjson.loads(each) for each in payloads]))
     call = _stored_call(payloads[0], order.part) if order.is_job else _call(order, payloads[0])
     limits = settings.model_limits(job=order.is_job)
@@ -70,8 +69,6 @@ def _job_input(call: TaskCall, settings: Settings) -> bytes:
     """
     parts: Sequence[dict[str, Any]] = [call.options]
     if call.task == "sweep":
-        from mdpdsl.api.sweep import split_sweep
-
         parts = split_sweep(call.options, settings.max_sweep_parts)
     changes = [
         {name: value for name, value in part.items() if value != call.options.get(name)}

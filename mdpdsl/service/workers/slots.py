@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from mdpdsl.core.parallel import THREADS_VARIABLE, core_count
 from mdpdsl.service.logs import log
 from mdpdsl.service.metrics import BUSY_WORKERS, WORKERS_ENDED
 from mdpdsl.service.problems import HttpProblem, out_of_memory
@@ -58,9 +59,10 @@ class WorkerFactory:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.is_warm = False
+        self.can_start_workers = True  # as far as the latest one shows
         self._slots: list[WorkerSlot] = []
         self._closed = threading.Event()
-        os.environ.update(_WORKER_ENVIRONMENT)
+        os.environ.update(_WORKER_ENVIRONMENT | {THREADS_VARIABLE: str(core_count())})
 
     def slot(self, *, for_jobs: bool) -> WorkerSlot:
         self._slots.append(WorkerSlot(self, for_jobs))
@@ -188,6 +190,8 @@ class WorkerSlot:
             self._end("died")
         elif self._process and self._factory.is_warm and not self._process.is_warm:
             self._end("cold")
+        elif self._process and self._process.is_ready:
+            self._factory.can_start_workers = True
         if self._process is None:
             self._process = self._factory.start_worker(for_jobs=self._for_jobs)
             log("worker started", pool=self._pool, pid=self._process.pid)
@@ -197,6 +201,8 @@ class WorkerSlot:
         assert self._process is not None
         process, self._process = self._process, None
         code = process.end()
+        if reason == "died":
+            self._factory.can_start_workers = process.is_ready
         WORKERS_ENDED.labels(reason).inc()
         log("worker ended", pool=self._pool, pid=process.pid, reason=reason, exit_code=code)
         return code
@@ -211,7 +217,7 @@ class WorkerSlot:
     ) -> tuple[bytes, bytes]:
         if not process.is_ready:
             _next_message(process, float("inf"), callbacks)
-            process.is_ready = True
+            process.is_ready = self._factory.can_start_workers = True
         for message in (orjson.dumps([len(payloads), *order]), *payloads):
             process.pipe.send_bytes(message)
         deadline, retiring = time.monotonic() + seconds, False
