@@ -17,7 +17,7 @@ from mdpdsl.formats.registry import FORMATS, Format, read_model, recognise
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.text import printable
 lazy from mdpdsl.compiler import compile_text
-lazy from mdpdsl.compiler.explorer import Explorer
+lazy from mdpdsl.compiler.backends.on_demand import Explorer
 
 Params = Mapping[str, Any]
 

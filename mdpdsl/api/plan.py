@@ -8,7 +8,7 @@ from mdpdsl.analysis.planning.sources import Listed, Source
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.warnings import warns
-from mdpdsl.compiler.explorer import Explorer
+from mdpdsl.compiler.backends.on_demand import Explorer
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from mdpdsl.compiler import compile_text
-from mdpdsl.core.arrays import owners
-from mdpdsl.core.diagnostics import ModelError
+from mdpdsl import ModelError
+from tests.compiler.internals import compile_text, owners
 
 
 def choices_of(mdp, step=0):

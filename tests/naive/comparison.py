@@ -3,9 +3,8 @@
 import numpy as np
 from pytest import approx
 
-from mdpdsl.compiler import compile_text
-from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.syntax import read_program
+from mdpdsl import ModelError
+from tests.compiler.internals import DEFAULT_SIZES, compile_text, read_program
 from tests.naive.expressions import Refusal
 from tests.naive.interpreter import Model
 
@@ -14,7 +13,7 @@ def close(expected):
     return approx(expected, rel=1e-9, abs=1e-10)
 
 
-def assert_agreement(text):
+def assert_agreement(text, sizes=DEFAULT_SIZES):
     """Gives whether both accept the model; otherwise both refuse it."""
     try:
         read_program(text)
@@ -27,7 +26,7 @@ def assert_agreement(text):
     except Refusal as refusal:
         model = refusal
     try:
-        mdp = compile_text(text)
+        mdp = compile_text(text, sizes=sizes)
     except ModelError as error:
         assert isinstance(model, Refusal), f"only the compiler refuses: {error}"
         return False

@@ -2,7 +2,7 @@
 
 import re
 
-from mdpdsl.syntax.program import DIRECTIONS
+from tests.compiler.internals import DIRECTIONS
 from tests.naive.random_expressions import Expressions, Scope
 
 COLOURS = ("red", "green", "blue")

@@ -4,9 +4,6 @@ import itertools
 import math
 from collections import defaultdict
 
-from mdpdsl.core.limits import DEFAULT_LIMITS
-from mdpdsl.syntax.faults import Faults
-from mdpdsl.syntax.parse.parser import parse
 from tests.naive.expressions import (
     DIRECTIONS,
     Evaluator,
@@ -17,6 +14,7 @@ from tests.naive.expressions import (
     text_of,
     whole,
 )
+from tests.syntax import internals
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 
@@ -46,7 +44,7 @@ class Model:
 
     def __init__(self, text):
         self.nodes = defaultdict(list)
-        declarations = parse(text, DEFAULT_LIMITS, Faults()).declarations
+        declarations = internals.declarations(text)
         for node in declarations:
             self.nodes[node.kind].append(node)
         definitions = {n.args[0].value: n for n in self.nodes["param"] + self.nodes["let"]}

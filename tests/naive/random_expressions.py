@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mdpdsl.syntax.program import DIRECTIONS
+from tests.compiler.internals import DIRECTIONS
 
 
 class Scope(NamedTuple):

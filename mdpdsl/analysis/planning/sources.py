@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdpdsl.compiler.explorer import Expansion, Explorer
+from mdpdsl.compiler.backends.on_demand import Expansion, Explorer
 from mdpdsl.core.arrays import Flags, Floats, Integers, gather_runs
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option

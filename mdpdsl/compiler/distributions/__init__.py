@@ -1,0 +1,1 @@
+"""What can be drawn from: its parameters, its support and its chances."""

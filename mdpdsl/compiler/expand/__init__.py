@@ -1,0 +1,1 @@
+"""From states to their choices and outcomes, a block at a time."""

@@ -1,0 +1,1 @@
+"""Which states a model has, and where it starts."""
