@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.changes import policy_by_step
+from mdpdsl.analysis.sweep.changes import policy_by_step
 from mdpdsl.core.arrays import Floats, Integers
 from mdpdsl.model.answer import Answer
 from mdpdsl.solvers.lookahead import q_values, successor_values, ties
@@ -32,7 +32,7 @@ class ActionBackup(NamedTuple):
     outcomes: list[Outcome]  # the likeliest first
 
 
-class Backup(NamedTuple):
+class StateBackup(NamedTuple):
     """q is the sum of probability * (reward + discount * value), less the gain if there is one."""
 
     state: str
@@ -52,7 +52,7 @@ class _Branches(NamedTuple):
     reward: Floats
 
 
-def back_up(answer: Answer, state: int, step: int) -> Backup:
+def back_up(answer: Answer, state: int, step: int) -> StateBackup:
     mdp, sign = answer.mdp, answer.mdp.objective.sign
     dynamics = mdp.dynamics_at(step)
     choices = np.arange(
@@ -78,7 +78,7 @@ def back_up(answer: Answer, state: int, step: int) -> Backup:
             )
         )
     value = float((answer.stages.values[step] if answer.stages else answer.values)[state])
-    backup = Backup(
+    backup = StateBackup(
         state=mdp.states.label(state),
         step=step if answer.stages else None,
         value=value,
@@ -92,7 +92,7 @@ def back_up(answer: Answer, state: int, step: int) -> Backup:
     return _with_margin(answer, backup) if len(actions) > 1 else backup
 
 
-def ranked(answer: Answer, backup: Backup) -> list[ActionBackup]:
+def ranked(answer: Answer, backup: StateBackup) -> list[ActionBackup]:
     """The chosen action, then the others from best to worst."""
     sign = answer.mdp.objective.sign
     return sorted(
@@ -105,7 +105,7 @@ def ranked(answer: Answer, backup: Backup) -> list[ActionBackup]:
     )
 
 
-def _gain_lost(answer: Answer, backup: Backup, action: ActionBackup) -> float:
+def _gain_lost(answer: Answer, backup: StateBackup, action: ActionBackup) -> float:
     """Under `average`, an action that leads to a worse gain is worse whatever its Q-value."""
     if action.gain is None:
         return 0.0
@@ -113,7 +113,7 @@ def _gain_lost(answer: Answer, backup: Backup, action: ActionBackup) -> float:
     return lost if lost > 2 * answer.error_bound + 1e-12 * abs(backup.value) else 0.0
 
 
-def _with_margin(answer: Answer, backup: Backup) -> Backup:
+def _with_margin(answer: Answer, backup: StateBackup) -> StateBackup:
     chosen, second = ranked(answer, backup)[:2]
     if lost := _gain_lost(answer, backup, second):
         return backup._replace(runner_up=second.action, margin=lost, margin_of="gain")

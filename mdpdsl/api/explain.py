@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpdsl import solvers
 from mdpdsl.analysis.backup import back_up
-from mdpdsl.analysis.occupancy import discounted_share, occupancy_of
+from mdpdsl.analysis.occupancy.measures import discounted_share, occupancy_of
 from mdpdsl.analysis.rules.search import MOST_RULES, find_rules
 from mdpdsl.analysis.starts import Origin, choose_origin
 from mdpdsl.api.loading import Params, revised

@@ -4,7 +4,7 @@ import math
 from typing import Annotated
 
 from mdpdsl.analysis.planning.planner import Algorithm, Request, plan_from
-from mdpdsl.analysis.planning.sources import Listed, Source
+from mdpdsl.analysis.planning.sources import ListedSource, StateSource
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.warnings import warns
@@ -71,7 +71,7 @@ def plan(
     return Plan(plan_from(source, request))
 
 
-def _source(mdp: MDP | Explorer, params: Params | None, discount: float | None) -> Source:
+def _source(mdp: MDP | Explorer, params: Params | None, discount: float | None) -> StateSource:
     if not isinstance(mdp, Explorer):
-        return Listed(revised(mdp, params, discount))
+        return ListedSource(revised(mdp, params, discount))
     return mdp.recompile(params or {}, discount) if params or discount is not None else mdp

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from mdpdsl import solvers
-from mdpdsl.analysis.simulation import Design, draw_sample, sized
+from mdpdsl.analysis.simulation.sampling import Design, draw_sample, sized
 from mdpdsl.analysis.starts import choose_origin
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 import orjson
 
-from mdpdsl.analysis.axes import Spread, read_axes, run_count
-from mdpdsl.analysis.sweep import Point, Study, block_count, run_study
+from mdpdsl.analysis.sweep.axes import EvenRange, read_axes, run_count
+from mdpdsl.analysis.sweep.parameter_sweep import Point, SweepDesign, block_count, parameter_sweep
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
@@ -58,7 +58,7 @@ def sweep(
     mdp = revised(mdp, params, discount)
     axes = {name: _values(mdp, name, axis) for name, axis in asked.items()}
     _refuse_idle_params(mdp, axes, start)
-    study = Study(
+    design = SweepDesign(
         points=[dict(zip(axes, values, strict=True)) for values in product(*axes.values())],
         model_at=_Models(mdp, varies_discount=any(name not in mdp.params for name in axes)).at,
         settings=Settings(algorithm=algorithm, tolerance=tolerance, max_iterations=max_iterations),
@@ -66,7 +66,7 @@ def sweep(
         most_changes=max_changes,
         keeps_values="values" in include,
     )
-    runs = run_study(study, *share)
+    runs = parameter_sweep(design, *share)
     has_start = mdp.start is not None or start is not None
     return Sweep(
         mdp, axes, runs, "start_value" if has_start else "mean_value", "values" in include, part
@@ -101,7 +101,7 @@ def _read_part(part: str | None) -> tuple[int, int]:
     return int(match[1]) - 1, int(match[2])
 
 
-def _values(mdp: MDP, name: str, axis: Spread | list[Any]) -> list[Any]:
+def _values(mdp: MDP, name: str, axis: EvenRange | list[Any]) -> list[Any]:
     if name not in mdp.params and name != "discount":
         known = [*mdp.params, "discount"]
         hint = did_you_mean(name, known) or f"you can vary {', '.join(known[:20])}"

@@ -11,7 +11,7 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.core.progress import report_progress
 from mdpdsl.report.base import Report
-lazy from mdpdsl.analysis.axes import Spread, read_axes
+lazy from mdpdsl.analysis.sweep.axes import EvenRange, read_axes
 
 TASK_NAMES = ("solve", "check", "evaluate", "plan", "explain", "simulate", "sweep")
 
@@ -63,7 +63,7 @@ def _first_discount(vary: Mapping[str, Any] | None) -> Any:
     if not vary:
         return None
     axis = read_axes(vary).get("discount", [None])
-    return axis.low if isinstance(axis, Spread) else axis[0]
+    return axis.low if isinstance(axis, EvenRange) else axis[0]
 
 
 def _checked(task: str, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from mdpdsl.analysis.backup import ActionBackup, Backup, ranked
+from mdpdsl.analysis.backup import ActionBackup, StateBackup, ranked
 from mdpdsl.model.answer import Answer
 from mdpdsl.report.base import json_number
 from mdpdsl.report.records import records_csv
@@ -12,7 +12,7 @@ from mdpdsl.report.text import counted, digits_for, left_out, number, paragraphs
 _FEWEST_OUTCOMES_SHOWN = 6
 
 
-def backup_dict(answer: Answer, backup: Backup) -> dict[str, Any]:
+def backup_dict(answer: Answer, backup: StateBackup) -> dict[str, Any]:
     members: dict[str, Any] = {"state": backup.state, "value": json_number(backup.value)}
     if backup.step is not None:
         members["step"] = backup.step
@@ -48,12 +48,12 @@ def _defined(value: float) -> float | str | None:
     return None if math.isnan(value) else json_number(value)
 
 
-def backup_csv(backup: Backup) -> str:
+def backup_csv(backup: StateBackup) -> str:
     records = ((each.action, each.q, *row) for each in backup.actions for row in each.outcomes)
     return records_csv(("action", "q", "successor", "probability", "reward", "value"), records)
 
 
-def backup_text(answer: Answer, backup: Backup, rows: int | None) -> str:
+def backup_text(answer: Answer, backup: StateBackup, rows: int | None) -> str:
     """The actions from best to worst, then the outcomes of as many as `rows` has room for."""
     bound = answer.error_bound
     step = "" if backup.step is None else f" at step {backup.step}"
@@ -78,7 +78,7 @@ def backup_text(answer: Answer, backup: Backup, rows: int | None) -> str:
     )
 
 
-def _decision(backup: Backup, actions: list[ActionBackup], bound: float) -> str:
+def _decision(backup: StateBackup, actions: list[ActionBackup], bound: float) -> str:
     if backup.margin is None:
         return f"{backup.action} is the only action."
     if actions[1].is_best:

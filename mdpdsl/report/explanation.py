@@ -7,10 +7,10 @@ from typing import Any
 
 lazy from matplotlib.figure import Figure
 
-from mdpdsl.analysis.backup import Backup
-from mdpdsl.analysis.occupancy import Occupancy
+from mdpdsl.analysis.backup import StateBackup
+from mdpdsl.analysis.occupancy.measures import Occupancy
 from mdpdsl.analysis.rules import wording
-from mdpdsl.analysis.rules.search import Rules
+from mdpdsl.analysis.rules.search import RuleSet
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
@@ -46,8 +46,8 @@ class Explanation(Report):
     """A solved model's policy as `rules` with its `occupancy`, or else one state's `backup`."""
 
     answer: Answer
-    backup: Backup | None = None
-    found: Rules | None = None
+    backup: StateBackup | None = None
+    found: RuleSet | None = None
     occupancy: Occupancy | None = None
     discounted_share: Floats | None = None
     start: str = ""  # where the process starts, in words
@@ -190,7 +190,7 @@ class Explanation(Report):
             f"{size}, losing {at_start} from {self.start} and at most {worst} (in {state})"
         )
 
-    def _outline(self, found: Rules, rows: int | None) -> Iterator[str]:
+    def _outline(self, found: RuleSet, rows: int | None) -> Iterator[str]:
         lines = wording.outline(found.tree)
         most_symbols = None if rows is None else _MOST_SYMBOLS_SHOWN
         for line in lines[:rows]:

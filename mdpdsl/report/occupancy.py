@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.analysis.occupancy import Occupancy
+from mdpdsl.analysis.occupancy.measures import Occupancy
 from mdpdsl.analysis.rules.decisions import is_ordered
 from mdpdsl.core.arrays import Floats
 from mdpdsl.model.mdp import MDP

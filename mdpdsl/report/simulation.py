@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 lazy from matplotlib.figure import Figure
 
-from mdpdsl.analysis.estimate import standard_deviation
-from mdpdsl.analysis.simulation import Design, Sample, Trajectory
+from mdpdsl.analysis.simulation.estimate import standard_deviation
+from mdpdsl.analysis.simulation.sampling import Design, Sample, Trajectory
 from mdpdsl.analysis.starts import Origin
 from mdpdsl.core.files import FilePath
 from mdpdsl.model.answer import Answer, start_value

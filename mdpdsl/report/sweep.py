@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 lazy from matplotlib.figure import Figure
 
-from mdpdsl.analysis.sweep import Run
+from mdpdsl.analysis.sweep.parameter_sweep import SweepRun
 from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath
 from mdpdsl.model.mdp import MDP
@@ -46,7 +46,7 @@ class Sweep(Report):
 
     mdp: MDP  # as it was before anything was varied
     axes: Mapping[str, Sequence[Any]]
-    runs: list[Run]
+    runs: list[SweepRun]
     measure: Literal["start_value", "mean_value"]  # the latter for a model without a start
     lists_values: bool = False
     part: str | None = None
@@ -114,7 +114,7 @@ class Sweep(Report):
     def _subject(self) -> str:
         return f"{counted(len(self.runs), 'run')} over {' and '.join(self.names)}"
 
-    def _run_dict(self, run: Run) -> dict[str, Any]:
+    def _run_dict(self, run: SweepRun) -> dict[str, Any]:
         changes = [
             {"state": state, "from": before, "to": after} | ({} if step is None else {"step": step})
             for state, before, after, step in run.changes
@@ -131,7 +131,7 @@ class Sweep(Report):
             members["policy"] = dict(zip(states.labels, spelt(labels, policy), strict=True))
         return members
 
-    def _columns(self, runs: list[Run]) -> dict[str, list[str]]:
+    def _columns(self, runs: list[SweepRun]) -> dict[str, list[str]]:
         values = [getattr(run, self.measure) for run in runs]
         bound = max((run.error_bound or 0.0 for run in runs if run.converged), default=0.0)
         write = digits_for([value for value in values if value is not None], bound)
@@ -162,7 +162,7 @@ def _short(value: Any) -> str:
     return f"{value:.7g}" if isinstance(value, float) else value_text(value)
 
 
-def _point(run: Run) -> str:
+def _point(run: SweepRun) -> str:
     return ", ".join(f"{name}={_short(value)}" for name, value in run.params.items())
 
 
@@ -170,11 +170,11 @@ def _count(count: int | None) -> str:
     return "" if count is None else f"{count:,}"
 
 
-def _fault(run: Run) -> str | None:
+def _fault(run: SweepRun) -> str | None:
     return str(run.diagnostics[0]).split("\n  hint")[0] if run.diagnostics else None
 
 
-def _remark(run: Run) -> str:
+def _remark(run: SweepRun) -> str:
     if not run.converged:
         return "FAULTY" if run.diagnostics else "NOT CONVERGED"
     shown = [

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 
 import mdpdsl
-from mdpdsl.analysis import backup as backup_module
 from tests.analysis.helpers import STEP_DEPENDENT, any_small_model, as_json, model
+from tests.analysis.internals import backup as backup_module
 
 
 def backup_of(mdp, state, **options):

@@ -1,8 +1,8 @@
 import orjson
 import pytest
 
-from mdpdsl.cli.app import run
 from tests.analysis.helpers import ROOT, text_of
+from tests.analysis.internals import run
 
 GRID = str(ROOT / "models/slippery_grid.mdp")
 

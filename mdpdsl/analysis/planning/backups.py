@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from mdpdsl.analysis.planning.envelope import Graph
+from mdpdsl.analysis.planning.envelope import ExplicitGraph
 from mdpdsl.core.arrays import EPSILON, Floats, Indices
 from mdpdsl.core.kernels import kernel, kernel_helper
 from mdpdsl.model.operator import q_value
 
 
 @kernel_helper
-def q_bound(graph: Graph, choice: int, values: Floats, outward: float) -> float:
+def q_bound(graph: ExplicitGraph, choice: int, values: Floats, outward: float) -> float:
     """A bound on a choice's worth: from below if `outward` is -1, from above if it is 1."""
     first, end = graph.outcome_start[choice], graph.outcome_start[choice + 1]
     mean = size = 0.0
@@ -28,7 +28,7 @@ def q_bound(graph: Graph, choice: int, values: Floats, outward: float) -> float:
 
 
 @kernel_helper
-def back_up(graph: Graph, node: int) -> int:
+def back_up(graph: ExplicitGraph, node: int) -> int:
     """Tighten an expanded node's bounds, and give its choice with the highest upper bound.
 
     Of equal upper bounds, the choice with the widest interval has the most to tell.
@@ -46,13 +46,13 @@ def back_up(graph: Graph, node: int) -> int:
 
 
 @kernel
-def sweep(graph: Graph, order: Indices) -> None:
+def sweep(graph: ExplicitGraph, order: Indices) -> None:
     for node in order:
         back_up(graph, node)
 
 
 @kernel
-def root_q_bounds(graph: Graph) -> tuple[Floats, Floats]:
+def root_q_bounds(graph: ExplicitGraph) -> tuple[Floats, Floats]:
     """The bounds of the root's choices, which are the first."""
     count = graph.choice_count[0]
     low, high = np.empty(count), np.empty(count)

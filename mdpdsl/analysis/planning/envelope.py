@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mdpdsl.analysis.planning.priors import Priors
-from mdpdsl.analysis.planning.sources import Source
+from mdpdsl.analysis.planning.sources import StateSource
 from mdpdsl.core.arrays import Flags, Floats, Indices, Integers
 
 
-class Graph(NamedTuple):
+class ExplicitGraph(NamedTuple):
     """The envelope as kernels take it. These are views, good until the next expansion."""
 
     first_choice: Indices  # (nodes,)
@@ -32,7 +32,7 @@ class Graph(NamedTuple):
     reward_weight: float  # 0 under `average`: one step's reward does not change a gain
 
 
-class _Column:
+class _GrowingArray:
     """An array that grows at its end."""
 
     def __init__(self, dtype: DTypeLike, *width: int) -> None:
@@ -49,15 +49,15 @@ class _Column:
 
 
 class Envelope:
-    def __init__(self, source: Source, priors: Priors, root: Integers, step: int) -> None:
+    def __init__(self, source: StateSource, priors: Priors, root: Integers, step: int) -> None:
         self.source, self.priors = source, priors
         self.expanded = 0
-        self._rows, self._step = _Column(np.int64, root.shape[1]), _Column(np.int64)
-        self._first_choice, self._choice_count = _Column(np.uint32), _Column(np.uint32)
-        self._on_fringe = _Column(np.bool_)
-        self._lower, self._upper = _Column(np.float64), _Column(np.float64)
-        self._reward, self._outcome_start = _Column(np.float64), _Column(np.uint32)
-        self._successor, self._probability = _Column(np.uint32), _Column(np.float64)
+        self._rows, self._step = _GrowingArray(np.int64, root.shape[1]), _GrowingArray(np.int64)
+        self._first_choice, self._choice_count = _GrowingArray(np.uint32), _GrowingArray(np.uint32)
+        self._on_fringe = _GrowingArray(np.bool_)
+        self._lower, self._upper = _GrowingArray(np.float64), _GrowingArray(np.float64)
+        self._reward, self._outcome_start = _GrowingArray(np.float64), _GrowingArray(np.uint32)
+        self._successor, self._probability = _GrowingArray(np.uint32), _GrowingArray(np.float64)
         self._outcome_start.extend(0, 1)
         # For each step, the node of each row's bytes. A row that is new gets the next number.
         self._nodes: dict[int, dict[bytes, int]] = {}
@@ -81,9 +81,9 @@ class Envelope:
         return len(self._successor.values)
 
     @property
-    def graph(self) -> Graph:
+    def graph(self) -> ExplicitGraph:
         objective = self.source.objective
-        return Graph(
+        return ExplicitGraph(
             self._first_choice.values,
             self._choice_count.values,
             self._on_fringe.values,

@@ -4,7 +4,7 @@ import numpy as np
 
 from mdpdsl.analysis.planning.backups import q_bound
 from mdpdsl.analysis.planning.budget import Budget
-from mdpdsl.analysis.planning.envelope import Envelope, Graph
+from mdpdsl.analysis.planning.envelope import Envelope, ExplicitGraph
 from mdpdsl.core.arrays import Integers
 from mdpdsl.core.kernels import kernel
 
@@ -36,7 +36,7 @@ def deepen(envelope: Envelope, budget: Budget, depth: float) -> None:
 
 
 @kernel
-def _distances(graph: Graph) -> Integers:
+def _distances(graph: ExplicitGraph) -> Integers:
     """Breadth first from the root. A choice is pruned where it cannot reach its node's bound."""
     distances = np.full(len(graph.lower), _UNREACHED, np.int64)
     queue = np.zeros(len(distances), np.int64)

@@ -9,11 +9,11 @@ import numpy as np
 
 from mdpdsl.analysis.planning.backups import root_q_bounds
 from mdpdsl.analysis.planning.budget import Budget
-from mdpdsl.analysis.planning.envelope import Envelope, Graph
+from mdpdsl.analysis.planning.envelope import Envelope, ExplicitGraph
 from mdpdsl.analysis.planning.lookahead import deepen, open_levels
 from mdpdsl.analysis.planning.priors import Priors
 from mdpdsl.analysis.planning.proof import Proof, prove, width
-from mdpdsl.analysis.planning.sources import Source, named, ranges, root_state
+from mdpdsl.analysis.planning.sources import StateSource, named, ranges, root_state
 from mdpdsl.analysis.planning.trials import run_trials
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
@@ -73,8 +73,8 @@ class Findings:
     trace: list[Round]
 
 
-def plan_from(source: Source, request: Request) -> Findings:
-    search = _Search(source, request)
+def plan_from(source: StateSource, request: Request) -> Findings:
+    search = _Planner(source, request)
     stop: Stop = search.run() if search.envelope.graph.on_fringe[0] else "terminal"
     envelope, sign = search.envelope, source.objective.sign
     graph = envelope.graph
@@ -102,8 +102,8 @@ def _signed(sign: float, low: float, high: float) -> Interval:
     return Interval(low, high)
 
 
-class _Search:
-    def __init__(self, source: Source, request: Request) -> None:
+class _Planner:
+    def __init__(self, source: StateSource, request: Request) -> None:
         self._began = time.monotonic()
         self._request = request
         given = _signed(source.objective.sign, request.given.low, request.given.high)
@@ -193,7 +193,7 @@ class _Search:
         return "tolerance"
 
 
-def _default_tolerance(graph: Graph) -> float:
+def _default_tolerance(graph: ExplicitGraph) -> float:
     """As for `solve`: in proportion to a value below 1, or to the others' where it may be zero."""
     may_be_zero = graph.lower[0] <= 0 <= graph.upper[0]
     nodes = slice(None) if may_be_zero else slice(1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.analysis.planning.backups import sweep
-from mdpdsl.analysis.planning.envelope import Envelope, Graph
+from mdpdsl.analysis.planning.envelope import Envelope, ExplicitGraph
 from mdpdsl.analysis.planning.sources import named
 from mdpdsl.core.arrays import Flags, Floats, Indices, gather_runs, owners, starts_of
 from mdpdsl.core.diagnostics import ModelError
@@ -31,7 +31,7 @@ class Proof(NamedTuple):
     safe_action: int | None  # the root's action in a policy that earns the lower bound
 
 
-def width(graph: Graph) -> float:
+def width(graph: ExplicitGraph) -> float:
     """Of the root's interval. An infinite value is exact where both bounds agree on it."""
     return 0.0 if graph.lower[0] == graph.upper[0] else float(graph.upper[0] - graph.lower[0])
 
@@ -73,7 +73,7 @@ def _widened(answer: Answer, outward: float) -> Floats:
     return np.where(finite, moved, values) if answer.error_bound else values
 
 
-def _polish(graph: Graph, order: Indices, slack: float, accuracy: float) -> None:
+def _polish(graph: ExplicitGraph, order: Indices, slack: float, accuracy: float) -> None:
     """A solver's one bound is set by the largest value, which may be a huge prior far away.
 
     A backup's rounding depends only on the values nearby.
@@ -86,7 +86,7 @@ def _polish(graph: Graph, order: Indices, slack: float, accuracy: float) -> None
             sweep(graph, order)
 
 
-def _choices_by_node(graph: Graph) -> tuple[Indices, Indices]:
+def _choices_by_node(graph: ExplicitGraph) -> tuple[Indices, Indices]:
     """The choices in the order of their nodes, and where each node's begin."""
     starts = starts_of(graph.choice_count)
     offsets = np.repeat(graph.first_choice.astype(np.int64) - starts[:-1], graph.choice_count)
@@ -94,7 +94,7 @@ def _choices_by_node(graph: Graph) -> tuple[Indices, Indices]:
 
 
 def _avoiding(
-    graph: Graph, doomed: Flags, choice_start: Indices, choices: Indices
+    graph: ExplicitGraph, doomed: Flags, choice_start: Indices, choices: Indices
 ) -> tuple[Flags, Flags]:
     """The nodes and choices from which some policy is sure to stay clear of the `doomed`."""
     keep = np.ones(len(choices), np.bool_)
@@ -156,7 +156,7 @@ def _solve(envelope: Envelope, worth: Floats, keep: Flags, accuracy: float) -> A
         raise
 
 
-def _dynamics(graph: Graph, worth: Floats, keep: Flags) -> Dynamics:
+def _dynamics(graph: ExplicitGraph, worth: Floats, keep: Flags) -> Dynamics:
     all_starts, choices = _choices_by_node(graph)
     kept = keep[choices]
     choices, nodes = choices[kept], owners(all_starts)[kept]

@@ -11,7 +11,7 @@ from mdpdsl.model.mdp import MDP
 from mdpdsl.model.ranges import ZERO, Interval, Ranges, hull
 
 
-class Listed:
+class ListedSource:
     """A compiled model that answers as an `Explorer` does. A state is a row with its position."""
 
     def __init__(self, mdp: MDP) -> None:
@@ -48,10 +48,10 @@ class Listed:
         return self.mdp.actions.label(int(action[0]))
 
 
-Source = Explorer | Listed
+StateSource = Explorer | ListedSource
 
 
-def ranges(source: Source) -> Ranges:
+def ranges(source: StateSource) -> Ranges:
     if isinstance(source, Explorer):
         return source.ranges
     mdp = source.mdp
@@ -68,7 +68,7 @@ def _extent(values: Floats) -> Interval:
     return Interval(float(values.min()), float(values.max())) if len(values) else ZERO
 
 
-def named(source: Source, rows: Integers) -> States:
+def named(source: StateSource, rows: Integers) -> States:
     """The labels of some states."""
     if isinstance(source, Explorer):
         return States(source.schema, tuple(rows.T))
@@ -76,11 +76,11 @@ def named(source: Source, rows: Integers) -> States:
     return States(states.schema, tuple(column[rows[:, 0]] for column in states.columns))
 
 
-def root_state(source: Source, label: str | None) -> Integers:
+def root_state(source: StateSource, label: str | None) -> Integers:
     """The state with this label, or the model's only start state, as an array of one row."""
     if label is None:
         return _only_start(source)
-    if isinstance(source, Listed):
+    if isinstance(source, ListedSource):
         return np.array([[source.mdp.states.index(label)]])
     rows = np.array([source.schema.parse(label)])
     if not source.contains(rows)[0]:
@@ -89,7 +89,7 @@ def root_state(source: Source, label: str | None) -> Integers:
     return rows
 
 
-def _only_start(source: Source) -> Integers:
+def _only_start(source: StateSource) -> Integers:
     start = source.start()
     if start is None:
         hint = f"name a state with {option('state', flag='from')}, or declare `start`"

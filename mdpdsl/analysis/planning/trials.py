@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpdsl.analysis.planning.backups import back_up
 from mdpdsl.analysis.planning.budget import Budget
-from mdpdsl.analysis.planning.envelope import Envelope, Graph
+from mdpdsl.analysis.planning.envelope import Envelope, ExplicitGraph
 from mdpdsl.analysis.planning.proof import width
 from mdpdsl.core.arrays import GOLDEN, Integers
 from mdpdsl.core.kernels import kernel, kernel_helper
@@ -51,7 +51,12 @@ def _walk_from(envelope: Envelope, nodes: Integers, steps: int) -> tuple[Integer
 
 @kernel
 def _walk(
-    graph: Graph, nodes: Integers, lengths: Integers, path: Integers, steps: int, seed: float
+    graph: ExplicitGraph,
+    nodes: Integers,
+    lengths: Integers,
+    path: Integers,
+    steps: int,
+    seed: float,
 ) -> None:
     state = 1 + int(seed * 2147483645)
     for trial in range(len(nodes)):
@@ -69,7 +74,7 @@ def _walk(
 
 
 @kernel_helper
-def _draw(graph: Graph, choice: int, chance: float) -> int:
+def _draw(graph: ExplicitGraph, choice: int, chance: float) -> int:
     first, end = graph.outcome_start[choice], graph.outcome_start[choice + 1]
     total = 0.0
     for outcome in range(first, end):
@@ -83,6 +88,6 @@ def _draw(graph: Graph, choice: int, chance: float) -> int:
 
 
 @kernel_helper
-def _weight(graph: Graph, outcome: int) -> float:
+def _weight(graph: ExplicitGraph, outcome: int) -> float:
     low, high = graph.lower[graph.successor[outcome]], graph.upper[graph.successor[outcome]]
     return float(graph.probability[outcome] * min(high - low, _WIDEST)) if low < high else 0.0

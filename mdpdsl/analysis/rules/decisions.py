@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.changes import policy_by_step
+from mdpdsl.analysis.sweep.changes import policy_by_step
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, starts_of
 from mdpdsl.core.doors import option
 from mdpdsl.model.answer import Answer

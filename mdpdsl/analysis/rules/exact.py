@@ -4,7 +4,7 @@ import numpy as np
 
 from mdpdsl.analysis.rules.decisions import is_ordered
 from mdpdsl.analysis.rules.templates import Fits
-from mdpdsl.analysis.rules.tree import Cut, Node, Tree, best_cut, tidied
+from mdpdsl.analysis.rules.tree import Cut, Tree, TreeNode, best_cut, tidied
 from mdpdsl.core.arrays import Floats, Integers, owners
 
 _MOST_LABELS = 64
@@ -15,7 +15,7 @@ _FEWEST_FOLLOWED = 3
 def exact_tree(fits: Fits, most_rules: int) -> Tree | None:
     """None if it needs more than `most_rules` leaves."""
     decisions = fits.decisions
-    root = Node(np.arange(len(decisions)))
+    root = TreeNode(np.arange(len(decisions)))
     pending = [(root, 0)]
     room = 2 * most_rules + 8  # tidying merges some leaves again
     while pending:
@@ -31,13 +31,13 @@ def exact_tree(fits: Fits, most_rules: int) -> Tree | None:
             node.children = cover(fits, rows, room)
         else:
             _, node.variable, sides = _purest_cut(fits, node.rows, depth)
-            node.children = [Node(side) for side in sides]
+            node.children = [TreeNode(side) for side in sides]
             pending += [(child, depth + 1) for child in node.children]
         room -= len(node.children) - 1
         if room < 1:
             return None
 
-    def common(one: Node, other: Node) -> int | None:
+    def common(one: TreeNode, other: TreeNode) -> int | None:
         return _fitting_all(fits, np.concatenate([one.rows, other.rows]))
 
     tree = Tree(tidied(root, decisions, common), fits)
@@ -54,7 +54,7 @@ def _fitting_all(fits: Fits, rows: Integers) -> int | None:
     return None
 
 
-def _ranges(fits: Fits, rows: Integers, most: int) -> list[Node]:
+def _ranges(fits: Fits, rows: Integers, most: int) -> list[TreeNode]:
     """The fewest runs of neighbouring rows, by making each as long as any template allows."""
     start, ids, _ = fits.of_rows(rows)
     order = np.argsort(ids, kind="stable")
@@ -62,26 +62,26 @@ def _ranges(fits: Fits, rows: Integers, most: int) -> list[Node]:
     ends_run = np.append((np.diff(ids[order]) != 0) | (np.diff(position) != 1), True)
     reach = np.empty_like(position)
     reach[order] = position[ends_run][np.cumsum(ends_run) - ends_run] + 1
-    leaves: list[Node] = []
+    leaves: list[TreeNode] = []
     first = 0
     while first < len(rows) and len(leaves) <= most:
         here = slice(start[first], start[first + 1])
         stop = int(reach[here].max())
         if stop - first < _FEWEST_FOLLOWED:
             stop = int(reach[here][ids[here] < len(fits.decisions.mdp.actions)].max())
-        leaves.append(Node(rows[first:stop], int(ids[here][reach[here] == stop].min())))
+        leaves.append(TreeNode(rows[first:stop], int(ids[here][reach[here] == stop].min())))
         first = stop
     return leaves
 
 
-def _groups(fits: Fits, rows: Integers, most: int) -> list[Node]:
+def _groups(fits: Fits, rows: Integers, most: int) -> list[TreeNode]:
     """Sets of rows, by giving the most popular template all that it fits, again and again."""
-    leaves: list[Node] = []
+    leaves: list[TreeNode] = []
     while len(rows) and len(leaves) <= most:
         start, ids, _ = fits.of_rows(rows)
         popular = int(np.bincount(ids).argmax())
         taken = owners(start)[ids == popular]
-        leaves.append(Node(rows[taken], popular))
+        leaves.append(TreeNode(rows[taken], popular))
         rows = np.delete(rows, taken)
     return leaves
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.rules.budget import Growth
 from mdpdsl.analysis.rules.decisions import Decisions, decisions_of
 from mdpdsl.analysis.rules.exact import exact_tree
+from mdpdsl.analysis.rules.greedy import GreedyTree
 from mdpdsl.analysis.rules.templates import Form, fits_of, promising_forms
 from mdpdsl.analysis.rules.tree import Tree
 from mdpdsl.core.arrays import ActionIds, Flags, Floats, Integers
@@ -39,7 +39,7 @@ class Loss(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class RuleSet:
     tree: Tree
     actions: ActionIds  # per state, or per step and state
     start_value: float | None
@@ -51,7 +51,7 @@ class Rules:
         return self.lossy is not None and not len(self.lossy)
 
 
-def find_rules(answer: Answer, start: Start, time_share: Floats, most: int | None) -> Rules:
+def find_rules(answer: Answer, start: Start, time_share: Floats, most: int | None) -> RuleSet:
     """Optimal rules if at most `most` will do, and else the best `most` that were found.
 
     `time_share` says per state how much it matters.
@@ -60,7 +60,7 @@ def find_rules(answer: Answer, start: Start, time_share: Floats, most: int | Non
         raise fault("no-decisions", "every state is terminal, so there is nothing to decide")
     report_progress("finding rules")
     decisions = decisions_of(answer)
-    search = _Search(answer, start, decisions, promising_forms(decisions))
+    search = _RuleSearch(answer, start, decisions, promising_forms(decisions))
     if optimal := search.optimal(most or MOST_RULES):
         return optimal
     # Half of the weight is spread evenly, since other rules visit other states.
@@ -70,13 +70,13 @@ def find_rules(answer: Answer, start: Start, time_share: Floats, most: int | Non
 
 
 @dataclass(frozen=True)
-class _Search:
+class _RuleSearch:
     answer: Answer
     start: Start
     decisions: Decisions
     forms: list[Form]
 
-    def optimal(self, most: int) -> Rules | None:
+    def optimal(self, most: int) -> RuleSet | None:
         """Ties keep the tree small. Those that turn out not to earn the value are withdrawn."""
         decisions = self.decisions
         allowed = decisions.is_tied.copy()
@@ -102,9 +102,9 @@ class _Search:
             return tree
         return exact_tree(fits_of(self.decisions, [], allowed), tree.size if tree else most) or tree
 
-    def within(self, most: int, weight: Floats, may_exceed: bool) -> Rules:
+    def within(self, most: int, weight: Floats, may_exceed: bool) -> RuleSet:
         everything = np.ones(len(self.decisions.action), np.bool_)
-        growth = Growth(fits_of(self.decisions, self.forms, everything), weight)
+        growth = GreedyTree(fits_of(self.decisions, self.forms, everything), weight)
         while not growth.is_available and growth.cuts < MOST_RULES:
             growth.grow()
         smallest = growth.tree()
@@ -132,7 +132,7 @@ class _Search:
             return self.answer.tolerance * (1 - objective.discount)
         return self.answer.tolerance / (objective.horizon or 1)
 
-    def _measured(self, tree: Tree) -> Rules:
+    def _measured(self, tree: Tree) -> RuleSet:
         answer, mdp = self.answer, self.answer.mdp
         choices = tree.choices()
         actions = self.decisions.actions_by_step(choices)
@@ -144,7 +144,7 @@ class _Search:
                 with listening(None):
                     worth = policy_values(mdp, policy_taking(mdp, "rules", actions), settings)
             except ModelError:
-                return Rules(tree, actions, None, None, None)
+                return RuleSet(tree, actions, None, None, None)
             values, bound = worth.values, worth.error_bound
         bound += answer.error_bound
         with np.errstate(invalid="ignore"):  # equal infinities, which `fmax` turns into 0
@@ -152,10 +152,10 @@ class _Search:
         loss = Loss(float(lost.max()), int(lost.argmax()), start_value(self.start, lost), bound)
         # A bound that proves nothing must not pass every loss as harmless.
         lossy = np.flatnonzero(lost > min(bound, 2 * answer.tolerance) + answer.tolerance / 2)
-        return Rules(tree, actions, start_value(self.start, values), loss, lossy)
+        return RuleSet(tree, actions, start_value(self.start, values), loss, lossy)
 
 
-def _badness(rules: Rules) -> tuple[float, float]:
+def _badness(rules: RuleSet) -> tuple[float, float]:
     """Losses that differ only by rounding count as equal, which leaves the smaller tree ahead."""
     if rules.loss is None:
         return math.inf, math.inf

@@ -16,15 +16,15 @@ _MOST_CELLS = 1_000_000  # of a tally: values of a variable times templates
 
 
 @dataclass(eq=False)
-class Node:
+class TreeNode:
     """A leaf has a template. Any other node's children part its rows by one variable, in order."""
 
     rows: Integers
     template_id: int = -1
     variable: int = -1
-    children: list[Node] = field(default_factory=list)
+    children: list[TreeNode] = field(default_factory=list)
 
-    def leaves(self) -> Iterator[Node]:
+    def leaves(self) -> Iterator[TreeNode]:
         pending = [self]
         while pending:
             node = pending.pop()
@@ -34,7 +34,7 @@ class Node:
 
 
 class Tree(NamedTuple):
-    root: Node
+    root: TreeNode
     fits: Fits
 
     @property
@@ -89,7 +89,9 @@ def best_cut(
     return best
 
 
-def tidied(root: Node, decisions: Decisions, common: Callable[[Node, Node], int | None]) -> Node:
+def tidied(
+    root: TreeNode, decisions: Decisions, common: Callable[[TreeNode, TreeNode], int | None]
+) -> TreeNode:
     """The tree with cuts of one variable side by side, and neighbours that can be one rule merged.
 
     `common` gives a template that serves two leaves, if there is one.
@@ -102,7 +104,7 @@ def tidied(root: Node, decisions: Decisions, common: Callable[[Node, Node], int 
             continue
         column = decisions.columns[node.variable]
         reach = 1 if is_ordered(decisions.variables[node.variable]) else 32
-        merged: list[Node] = []
+        merged: list[TreeNode] = []
         for child in node.children:
             for part in child.children if child.variable == node.variable else [child]:
                 if not any(_absorb(other, part, common) for other in merged[-reach:]):
@@ -113,7 +115,9 @@ def tidied(root: Node, decisions: Decisions, common: Callable[[Node, Node], int 
     return root
 
 
-def _absorb(leaf: Node, other: Node, common: Callable[[Node, Node], int | None]) -> bool:
+def _absorb(
+    leaf: TreeNode, other: TreeNode, common: Callable[[TreeNode, TreeNode], int | None]
+) -> bool:
     if leaf.children or other.children or (template_id := common(leaf, other)) is None:
         return False
     leaf.rows, leaf.template_id = np.concatenate([leaf.rows, other.rows]), template_id

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.analysis.rules.decisions import Decisions, is_ordered
 from mdpdsl.analysis.rules.templates import Template, Terms
-from mdpdsl.analysis.rules.tree import Node, Tree
+from mdpdsl.analysis.rules.tree import Tree, TreeNode
 from mdpdsl.core.arrays import Integers
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
@@ -18,7 +18,7 @@ _MOST_NESTED = 12  # branches within branches; a deeper tree is declared in piec
 _POLICY_NAME = "explained"
 
 
-class Test(NamedTuple):
+class Condition(NamedTuple):
     """What some rows have in one variable: the ends of a range of numbers, or else each value."""
 
     variable: Variable
@@ -47,7 +47,7 @@ class Test(NamedTuple):
 
 
 class Rule(NamedTuple):
-    tests: list[Test]
+    tests: list[Condition]
     action: str
     states: int
 
@@ -60,7 +60,7 @@ class Line(NamedTuple):
     """A line of the tree's outline. Only a leaf's has an action."""
 
     depth: int
-    test: Test | None
+    test: Condition | None
     action: str | None
     states: int
 
@@ -90,34 +90,34 @@ def outline(tree: Tree) -> list[Line]:
     ]
 
 
-def _walk(tree: Tree) -> Iterator[tuple[Node, tuple[int, ...]]]:
+def _walk(tree: Tree) -> Iterator[tuple[TreeNode, tuple[int, ...]]]:
     """Each node from the top down, with the variables that were asked on the way to it."""
     variables = tree.fits.decisions.variables
     # A lone rule over one number still says its range, like any other.
     is_lone = not tree.root.children and len(variables) == 1 and is_ordered(variables[0])
-    pending: list[tuple[Node, tuple[int, ...]]] = [(tree.root, (0,) if is_lone else ())]
+    pending: list[tuple[TreeNode, tuple[int, ...]]] = [(tree.root, (0,) if is_lone else ())]
     while pending:
         node, path = pending.pop()
         yield node, path
         pending += [(child, (*path, node.variable)) for child in reversed(node.children)]
 
 
-def _state_count(decisions: Decisions, node: Node) -> int:
+def _state_count(decisions: Decisions, node: TreeNode) -> int:
     return len(np.unique(decisions.state[node.rows])) if decisions.reads_step else len(node.rows)
 
 
-def _test(decisions: Decisions, position: int, rows: Integers) -> Test:
+def _test(decisions: Decisions, position: int, rows: Integers) -> Condition:
     variable, values = decisions.variables[position], decisions.columns[position][rows]
     bare = decisions.mdp.states.schema.bare
     if not is_ordered(variable):
-        return Test(variable, tuple(np.unique(values).tolist()), bare)
+        return Condition(variable, tuple(np.unique(values).tolist()), bare)
     low, high = int(values.min()), int(values.max())
     if decisions.reads_step and position == 0:  # up to the end of the last period
         high = int(decisions.periods[np.searchsorted(decisions.periods, high) + 1]) - 1
-    return Test(variable, (low, high), bare)
+    return Condition(variable, (low, high), bare)
 
 
-def _action(tree: Tree, leaf: Node, in_code: bool = False) -> str:
+def _action(tree: Tree, leaf: TreeNode, in_code: bool = False) -> str:
     decisions = tree.fits.decisions
     template: Template = tree.fits.template(leaf.template_id)
     schema = decisions.mdp.actions.schemas[template.form.schema]
@@ -193,9 +193,9 @@ class _Declarer:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._decisions = tree.fits.decisions
-        self._taken: set[Node] = set()  # asked for earlier, so no state gets here
+        self._taken: set[TreeNode] = set()  # asked for earlier, so no state gets here
 
-    def expression(self, node: Node) -> list[str]:
+    def expression(self, node: TreeNode) -> list[str]:
         if not node.children:
             return [_action(self._tree, node, in_code=True)]
         cases = []
@@ -212,21 +212,21 @@ class _Declarer:
             lines + _bracketed("else ", self.expression(last)) if lines else self.expression(last)
         )
 
-    def _children(self, node: Node) -> list[Node]:
+    def _children(self, node: TreeNode) -> list[TreeNode]:
         return [child for child in node.children if child not in self._taken]
 
-    def _levels(self, node: Node) -> Iterator[list[Node]]:
+    def _levels(self, node: TreeNode) -> Iterator[list[TreeNode]]:
         level = [node]
         while level:
             yield level
             level = [child for each in level for child in self._children(each)]
 
-    def _height(self, node: Node) -> int:
+    def _height(self, node: TreeNode) -> int:
         return sum(1 for _ in self._levels(node))
 
-    def _half(self, node: Node) -> tuple[Node, str] | None:
+    def _half(self, node: TreeNode) -> tuple[TreeNode, str] | None:
         """The highest branch on the heaviest path that has at most half of the nodes."""
-        size: dict[Node, int] = {}
+        size: dict[TreeNode, int] = {}
         for level in reversed(list(self._levels(node))):
             size.update({each: 1 + sum(size[c] for c in self._children(each)) for each in level})
         whole = size[node]
@@ -238,14 +238,14 @@ class _Declarer:
             parent, node = node, heaviest
         return (node, " and ".join(conditions)) if len(self._children(parent)) > 1 else None
 
-    def _asks(self, node: Node, child: Node) -> str:
+    def _asks(self, node: TreeNode, child: TreeNode) -> str:
         """The condition for a child, once those before it are ruled out."""
         test = _test(self._decisions, node.variable, child.rows)
         if is_ordered(test.variable):
             return f"{test.variable.name} <= {test.values[1]}"
         return self._is_in(node.variable, child)
 
-    def _is_in(self, position: int, node: Node) -> str:
+    def _is_in(self, position: int, node: TreeNode) -> str:
         test = _test(self._decisions, position, node.rows)
         variable = test.variable
         if variable.is_bool:

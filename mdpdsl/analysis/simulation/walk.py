@@ -34,10 +34,10 @@ class Episodes(NamedTuple):
     step: Counts
     earned: Floats  # discounted
     weight: Floats  # the discount so far
-    waiting_for: Counts  # the position in the menu of a choice that is not expanded yet
+    waiting_for: Counts  # the position in the support of a choice that is not expanded yet
 
 
-class Log(NamedTuple):
+class StepLog(NamedTuple):
     """The first steps of the first episodes. Each array has the shape (episodes, steps)."""
 
     state: Counts
@@ -45,7 +45,7 @@ class Log(NamedTuple):
     reward: Floats
 
 
-class Menu(NamedTuple):
+class PolicySupport(NamedTuple):
     """The choices that a policy may take, by state."""
 
     start: Indices
@@ -54,7 +54,7 @@ class Menu(NamedTuple):
     cumulative: Floats  # of the chances within each state
 
 
-class Expanded(NamedTuple):
+class ExpandedChoices(NamedTuple):
     """The outcomes of choice c lie from `first[c]` up to `stop[c]`, which is 0 if unknown."""
 
     first: Indices
@@ -78,12 +78,14 @@ def begin_episodes(start: Start, count: int, seed: int) -> Episodes:
     )
 
 
-def menu_of(dynamics: Dynamics, weights: Floats) -> Menu:
+def support_of(dynamics: Dynamics, weights: Floats) -> PolicySupport:
     choices = np.flatnonzero(weights > 0)
     start = starts_of(
         np.bincount(owners(dynamics.choice_start)[choices], minlength=dynamics.state_count)
     )
-    return Menu(start, choices, dynamics.action[choices], _running_sums(start, weights[choices]))
+    return PolicySupport(
+        start, choices, dynamics.action[choices], _running_sums(start, weights[choices])
+    )
 
 
 class Walker:
@@ -95,24 +97,26 @@ class Walker:
         self.reward_range = (np.inf, -np.inf)  # over the expanded outcomes
         self._mdp, self._step = mdp, step
         first, stop = np.zeros((2, len(dynamics.reward)), np.uint32)
-        self._table = Expanded(first, stop, np.empty(0), np.empty(0, np.uint32), np.empty(0))
+        self._table = ExpandedChoices(first, stop, np.empty(0), np.empty(0, np.uint32), np.empty(0))
         self._used = 0
         self._choices_per_expansion = 1
 
-    def advance(self, episodes: Episodes, live: Counts, menu: Menu, until: int, log: Log) -> None:
+    def advance(
+        self, episodes: Episodes, live: Counts, support: PolicySupport, until: int, log: StepLog
+    ) -> None:
         """Move the `live` episodes on until they end or have taken `until` steps."""
         discount = self._mdp.objective.discount
         while len(live):
             steps = int((until - episodes.step[live]).sum())
             walk = _walk.for_work(steps * _INTERPRETED_STEP_COST)
             threads = core_count() if steps >= _STEPS_WORTH_A_THREAD else 1
-            move = partial(walk, until, discount, episodes, menu, self._table, log)
+            move = partial(walk, until, discount, episodes, support, self._table, log)
             in_parallel(move, np.array_split(live, threads))
             live = live[episodes.waiting_for[live] != _NOT_WAITING]
-            self._expand(menu, np.unique(episodes.waiting_for[live]))
+            self._expand(support, np.unique(episodes.waiting_for[live]))
 
-    def _expand(self, menu: Menu, wanted: Counts) -> None:
-        """Expand as many of these positions of the menu as fit.
+    def _expand(self, support: PolicySupport, wanted: Counts) -> None:
+        """Expand as many of these positions of the support as fit.
 
         Where choices have few outcomes their neighbours come along, or a long corridor would take
         a call for every cell.
@@ -123,7 +127,7 @@ class Walker:
         while len(wanted) and self._used < _MOST_OUTCOMES_KEPT:
             size = self._choices_per_expansion
             first = wanted[0] - wanted[0] % size
-            choices = menu.choice[first : first + size]
+            choices = support.choice[first : first + size]
             self._store(choices[self._table.stop[choices] == 0])
             wanted = wanted[np.searchsorted(wanted, first + size) :]
 
@@ -134,7 +138,9 @@ class Walker:
         if stored.stop > len(self._table.reward):
             room = max(stored.stop, min(2 * stored.stop, _MOST_OUTCOMES_KEPT))
             columns: tuple[Any, ...] = self._table[2:]
-            self._table = Expanded(*self._table[:2], *(np.resize(each, room) for each in columns))
+            self._table = ExpandedChoices(
+                *self._table[:2], *(np.resize(each, room) for each in columns)
+            )
         table = self._table
         table.first[choices] = self._used + outcomes.start[:-1]
         table.stop[choices] = self._used + outcomes.start[1:]
@@ -190,9 +196,9 @@ def _walk(
     until: int,
     discount: float,
     episodes: Episodes,
-    menu: Menu,
-    table: Expanded,
-    log: Log,
+    support: PolicySupport,
+    table: ExpandedChoices,
+    log: StepLog,
     live: Counts,
 ) -> None:
     logged_episodes, logged_steps = log.state.shape
@@ -204,10 +210,10 @@ def _walk(
         )
         earned, weight = episodes.earned[episode], episodes.weight[episode]
         waiting_for = np.int64(_NOT_WAITING)
-        while step < until and menu.start[state] < menu.start[state + 1]:
-            first, stop = np.int64(menu.start[state]), np.int64(menu.start[state + 1])
-            picked = _draw(menu.cumulative, first, stop, stream, 2 * step)
-            choice = menu.choice[picked]
+        while step < until and support.start[state] < support.start[state + 1]:
+            first, stop = np.int64(support.start[state]), np.int64(support.start[state + 1])
+            picked = _draw(support.cumulative, first, stop, stream, 2 * step)
+            choice = support.choice[picked]
             first, stop = np.int64(table.first[choice]), np.int64(table.stop[choice])
             if stop == 0:
                 waiting_for = picked
@@ -215,7 +221,7 @@ def _walk(
             outcome = _draw(table.cumulative, first, stop, stream, 2 * step + 1)
             if episode < logged_episodes and step < logged_steps:
                 log.state[episode, step] = state
-                log.action[episode, step] = menu.action[picked]
+                log.action[episode, step] = support.action[picked]
                 log.reward[episode, step] = table.reward[outcome]
             earned += weight * table.reward[outcome]
             weight *= discount

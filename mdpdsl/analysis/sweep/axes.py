@@ -17,7 +17,7 @@ _FORMS = "write NAME=LOW:HIGH:COUNT or NAME=A,B,C"
 
 
 @dataclass(frozen=True)
-class Spread:
+class EvenRange:
     """`count` evenly spaced numbers, both ends included."""
 
     low: float
@@ -43,7 +43,7 @@ class Spread:
         return list(dict.fromkeys(math.floor(value + Fraction(1, 2)) for value in exact))
 
 
-def read_axes(vary: Any) -> dict[str, Spread | list[Any]]:
+def read_axes(vary: Any) -> dict[str, EvenRange | list[Any]]:
     """The option `vary`, checked as far as it can be without the model."""
     if not isinstance(vary, Mapping) or not 1 <= len(vary) <= 2:
         raise _refusal(f"{option('vary')} must name one or two params, or `discount`")
@@ -53,14 +53,14 @@ def read_axes(vary: Any) -> dict[str, Spread | list[Any]]:
     return axes
 
 
-def run_count(axes: Mapping[str, Spread | list[Any]]) -> int:
+def run_count(axes: Mapping[str, EvenRange | list[Any]]) -> int:
     return math.prod(len(axis) for axis in axes.values())
 
 
-def _read_axis(name: str, given: Any) -> Spread | list[Any]:
+def _read_axis(name: str, given: Any) -> EvenRange | list[Any]:
     if isinstance(given, str):
         if ":" in given and '"' not in given:
-            return _read_spread(name, given)
+            return _read_range(name, given)
         values = _read(name, f"[{given}]", given)
         # One pair of brackets around plain values is how many people write a list.
         if len(values) == 1 and isinstance(values[0], list) and not given.rstrip().endswith(","):
@@ -76,7 +76,7 @@ def _read_axis(name: str, given: Any) -> Spread | list[Any]:
     return list(values)
 
 
-def _read_spread(name: str, text: str) -> Spread:
+def _read_range(name: str, text: str) -> EvenRange:
     parts = [_read(name, part, text) for part in text.split(":")]
     if len(parts) != 3 or any(type(part) not in (int, float) for part in parts):
         raise _refusal(f"`{name}={text:.60}` is not a range of three numbers")
@@ -86,7 +86,7 @@ def _read_spread(name: str, text: str) -> Spread:
             f"the COUNT of `{name}={text:.60}` must be a whole number from 2 to {MOST_RUNS:,}",
             "it is the number of values, not the step between them",
         )
-    return Spread(low, high, int(count))
+    return EvenRange(low, high, int(count))
 
 
 def _read(name: str, text: str, whole_text: str) -> Any:

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 import mdpdsl
-from mdpdsl.analysis import walk
-from mdpdsl.core import kernels
 from tests.analysis.helpers import EXAMPLES, STEP_DEPENDENT, TRAPS, any_small_model, as_json, model
+from tests.analysis.internals import kernels, walk
 
 COIN = """discount 1; states before, after; start before; terminal after
 param p = 0.5

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.changes import Change, policy_changes, positions_in
 from mdpdsl.analysis.starts import start_in
+from mdpdsl.analysis.sweep.changes import Change, policy_changes, positions_in
 from mdpdsl.core.arrays import ActionIds, Floats
 from mdpdsl.core.diagnostics import Diagnostic, ModelError
 from mdpdsl.core.doors import option
@@ -49,7 +49,7 @@ class Solved(NamedTuple):
 
 
 @dataclass
-class Run:
+class SweepRun:
     """One point of a sweep. A faulty one has `diagnostics` and nothing else but its `params`."""
 
     params: Point
@@ -67,7 +67,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Study:
+class SweepDesign:
     """What to do at each point."""
 
     points: Sequence[Point]
@@ -90,11 +90,11 @@ def block_count(runs: int) -> int:
     return min(runs, _MOST_BLOCKS, 2 * math.ceil(runs / (2 * _RUNS_PER_BLOCK)))
 
 
-def run_study(study: Study, part: int = 0, parts: int = 1) -> list[Run]:
+def parameter_sweep(design: SweepDesign, part: int = 0, parts: int = 1) -> list[SweepRun]:
     """The runs of one of several parts, counted from 0."""
-    blocks = _cut(len(study.points), block_count(len(study.points)))
+    blocks = _cut(len(design.points), block_count(len(design.points)))
     mine = [blocks[block] for block in _cut(len(blocks), parts)[part]]
-    return _Sweeper(study, mine).run() if mine else []
+    return _Sweeper(design, mine).run() if mine else []
 
 
 def _cut(count: int, pieces: int) -> list[range]:
@@ -104,18 +104,18 @@ def _cut(count: int, pieces: int) -> list[range]:
 class _Sweeper:
     """Threads take blocks from a queue. The second to arrive at a seam compares its two sides."""
 
-    def __init__(self, study: Study, blocks: list[range]) -> None:
-        self._study = study
+    def __init__(self, design: SweepDesign, blocks: list[range]) -> None:
+        self._design = design
         self._wanted = range(blocks[0].start, blocks[-1].stop)
         first = self._wanted.start
         self._queue = [*([range(first - 1, first)] if first else []), *blocks]
-        self._runs = {at: Run(study.points[at]) for block in self._queue for at in block}
+        self._runs = {at: SweepRun(design.points[at]) for block in self._queue for at in block}
         self._seams: dict[int, Answer | None] = {}
         self._done = 0
         self._lock = Lock()
         self._abandoned = Event()
 
-    def run(self) -> list[Run]:
+    def run(self) -> list[SweepRun]:
         # Threads of its own: behind so long a task, the shared pool would queue up the solvers'
         # small ones, and with them every model.
         threads = min(core_count(), len(self._queue))
@@ -159,20 +159,20 @@ class _Sweeper:
                 self._done += 1
         self._meet(block.start, following, is_before=False)
 
-    def _solve(self, run: Run, earlier: list[_Neighbour]) -> Answer | None:
+    def _solve(self, run: SweepRun, earlier: list[_Neighbour]) -> Answer | None:
         """Fill in `run`, and add it to the `earlier` solutions of its block."""
-        study = self._study
+        design = self._design
         try:
-            mdp = study.model_at(run.params)
-            start = mdp.start if study.start is None else start_in(mdp, study.start)
-            kept = len(mdp.states) * len(study.points)
-            listed = len(study.points) * min(study.most_changes, len(mdp.states))
+            mdp = design.model_at(run.params)
+            start = mdp.start if design.start is None else start_in(mdp, design.start)
+            kept = len(mdp.states) * len(design.points)
+            listed = len(design.points) * min(design.most_changes, len(mdp.states))
             mdp.limits.check(
                 "result_values", len(Change._fields) * listed, hint=f"lower {option('max_changes')}"
             )
-            if study.keeps_values:
+            if design.keeps_values:
                 mdp.limits.check("result_values", kept, hint=f"leave out {option('include')}")
-            answer = solve(mdp, replace(study.settings, guess=_guess(mdp, run.params, earlier)))
+            answer = solve(mdp, replace(design.settings, guess=_guess(mdp, run.params, earlier)))
         except ModelError as error:
             run.diagnostics = error.diagnostics
             return None
@@ -186,7 +186,7 @@ class _Sweeper:
             run.start_action = mdp.actions.label(action)
         run.states, run.iterations = len(mdp.states), answer.iterations
         run.converged, run.error_bound = answer.converged, answer.error_bound
-        if study.keeps_values or kept <= _VALUES_KEPT_UNASKED:
+        if design.keeps_values or kept <= _VALUES_KEPT_UNASKED:
             run.solved = Solved(mdp.states, mdp.actions, answer.values, answer.policy)
         return answer
 
@@ -205,7 +205,7 @@ class _Sweeper:
         if before and after and before.converged and after.converged:
             run = self._runs[at]
             run.policy_changes, run.changes = policy_changes(
-                before, after, self._study.most_changes
+                before, after, self._design.most_changes
             )
 
 

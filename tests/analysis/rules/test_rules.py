@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 
 import mdpdsl
-from mdpdsl.analysis.rules import wording
 from tests.analysis.helpers import (
     EXAMPLES,
     STEP_DEPENDENT,
@@ -13,6 +12,7 @@ from tests.analysis.helpers import (
     model,
     text_of,
 )
+from tests.analysis.internals import wording
 
 
 def lines(explanation):

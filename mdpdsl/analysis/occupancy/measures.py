@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdpdsl.analysis.passage import Passage, PassageSolver
+from mdpdsl.analysis.occupancy.passage import Passage, PassageSolver
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Integers
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.answer import Answer

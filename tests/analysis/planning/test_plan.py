@@ -1,16 +1,14 @@
 import math
 import random
-from pathlib import Path
 
 import numpy as np
 import orjson
 import pytest
 
 import mdpdsl
-from mdpdsl.cli.app import run
-from mdpdsl.solvers.lookahead import q_values
+from tests.analysis.helpers import ROOT
+from tests.analysis.internals import q_values, run
 
-ROOT = Path(__file__).parents[2]
 BUNDLED = sorted([*ROOT.glob("models/*.mdp"), *ROOT.glob("tests/models/traps/*.mdp")])
 SEARCHES = [
     {},
@@ -49,12 +47,10 @@ def assert_holds(plan, solution, state):
     value, margin = solution.values[state], solution.error_bound
     assert plan.lower <= value + margin and value - margin <= plan.upper
     mdp = solution.mdp
-    first, end = mdp.dynamics.choice_start[state : state + 2]
-    labels = [mdp.actions.label(action) for action in mdp.dynamics.action[first:end]]
-    assert list(plan.findings.q) == labels
+    q = q_values(solution, state)
+    assert list(plan.findings.q) == list(q)
     if plan.action is None or mdp.objective.criterion == "average" or not math.isfinite(value):
         return
-    q = dict(zip(labels, q_values(solution.answer)[first:end], strict=True))
     margin += 1e-12 * max(abs(value), 1e-3)
     assert abs(value - q[plan.action]) <= plan.loss_bound + 2 * margin
     for action, (low, high) in plan.findings.q.items():

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 
 import mdpdsl
 from tests.analysis.helpers import STEP_DEPENDENT, as_json, model, small_models, text_of
+from tests.analysis.internals import policy_matrix
 
 
 def occupancy_of(mdp, **options):
@@ -96,11 +97,7 @@ def test_the_discounted_shares_earn_the_start_value():
 def test_the_long_run_is_a_high_power_of_the_lazy_chain(text):
     mdp = mdpdsl.loads(text)
     explanation = mdpdsl.explain(mdp)
-    matrix = np.diag(mdp.dynamics.is_terminal * 1.0)
-    chosen = np.flatnonzero(mdp.dynamics.taking(explanation.answer.policy))
-    for state, choice in enumerate(chosen):
-        outcomes = mdp.outcomes(np.array([choice]))
-        np.add.at(matrix[state], outcomes.successor, outcomes.probability)
+    matrix = policy_matrix(explanation.answer)
     limit = np.linalg.matrix_power((matrix + np.eye(len(matrix))) / 2, 2**16)[0]
     found = explanation.occupancy
     assert found.stationary + found.endings == pytest.approx(limit, abs=1e-9)

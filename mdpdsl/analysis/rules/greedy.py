@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mdpdsl.analysis.rules.templates import Fits
-from mdpdsl.analysis.rules.tree import Cut, Node, Tree, best_cut, tidied
+from mdpdsl.analysis.rules.tree import Cut, Tree, TreeNode, best_cut, tidied
 from mdpdsl.core.arrays import Floats, Integers, owners
 
 # Regrets are scaled to sum to at most 1, so that no regret outweighs an unavailable action.
@@ -22,7 +22,7 @@ class _Leaf(NamedTuple):
     depth: int
 
 
-class Growth:
+class GreedyTree:
     """A tree that grows a cut at a time. `fits` covers all choices; `weight` is per row."""
 
     def __init__(self, fits: Fits, weight: Floats) -> None:
@@ -62,7 +62,7 @@ class Growth:
         return True
 
     def tree(self) -> Tree:
-        nodes = [Node(leaf.rows, leaf.template_id) for leaf in self._leaves]
+        nodes = [TreeNode(leaf.rows, leaf.template_id) for leaf in self._leaves]
         for position, children in self._children.items():
             cut = self._leaves[position].cut
             assert cut is not None
@@ -123,5 +123,5 @@ def _candidates(totals: ArrayLike, popularity: ArrayLike) -> Integers:
     return np.array(list(dict.fromkeys(in_turn.tolist()))[:_CANDIDATES])
 
 
-def _same_template(one: Node, other: Node) -> int | None:
+def _same_template(one: TreeNode, other: TreeNode) -> int | None:
     return one.template_id if one.template_id == other.template_id else None

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.estimate import mean_interval
-from mdpdsl.analysis.walk import Counts, Log, Walker, begin_episodes, menu_of
+from mdpdsl.analysis.simulation.estimate import mean_interval
+from mdpdsl.analysis.simulation.walk import Counts, StepLog, Walker, begin_episodes, support_of
 from mdpdsl.core.arrays import Flags, Floats
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
@@ -66,7 +66,7 @@ def draw_sample(worth: Answer, policy: Policy, start: Start, design: Design) -> 
     """Simulate `policy`. Its solved values `worth` serve only to widen the interval."""
     mdp = worth.mdp
     episodes, steps, burn_in = sized(mdp, design)
-    run = _Run(mdp, policy, start, episodes, design, burn_in + steps)
+    run = _Rollouts(mdp, policy, start, episodes, design, burn_in + steps)
     sign = mdp.objective.sign
     if worth.bias is not None:
         run.advance(burn_in)
@@ -142,7 +142,7 @@ def _default_steps(mdp: MDP) -> int:
     return min(max(math.ceil(needed), fewest), _LONGEST_DEFAULT_EPISODE)
 
 
-def _settle(run: _Run, worth: Answer) -> tuple[Floats, Floats, Flags]:
+def _settle(run: _Rollouts, worth: Answer) -> tuple[Floats, Floats, Flags]:
     """Each episode's return, what its last state was still worth, and whether it was cut off."""
     mdp, state, weight = run.mdp, run.episodes.state, run.episodes.weight
     is_cut = ~mdp.dynamics.is_terminal[state]
@@ -157,7 +157,7 @@ def _settle(run: _Run, worth: Answer) -> tuple[Floats, Floats, Flags]:
     return mdp.objective.sign * (run.episodes.earned + weight * last_value[state]), lacking, is_cut
 
 
-class _Run:
+class _Rollouts:
     """All episodes, moved on together in stretches of steps."""
 
     def __init__(
@@ -170,7 +170,7 @@ class _Run:
         self._policy = policy
         self._rewards = [0.0, 0.0]  # the extremes met, and that of doing nothing
         self._walker = Walker(mdp, mdp.dynamics, 0)
-        self._menu = menu_of(mdp.dynamics, policy.weights(0))
+        self._support = support_of(mdp.dynamics, policy.weights(0))
         self._is_terminal = mdp.dynamics.is_terminal
         self._live = np.flatnonzero(~self._is_terminal[self.episodes.state])
         self._is_open_ended = design.steps is None and mdp.objective.criterion == "total"
@@ -180,7 +180,7 @@ class _Run:
         logged = min(design.trajectories, count)
         # A step more than is listed, for the state that the last listed step leads to.
         shape = (logged, min(steps, MOST_LOGGED_STEPS // max(logged, 1)) + 1)
-        self._log = Log(np.zeros(shape, np.int64), np.zeros(shape, np.int32), np.zeros(shape))
+        self._log = StepLog(np.zeros(shape, np.int64), np.zeros(shape, np.int32), np.zeros(shape))
 
     def advance(self, until: int) -> None:
         while self.step < until and len(self._live):
@@ -189,10 +189,10 @@ class _Run:
                 return
             report_progress("simulating", self.step, until)
             stop = min(until, self.step + self._prepare_stretch())
-            self._walker.advance(self.episodes, self._live, self._menu, stop, self._log)
+            self._walker.advance(self.episodes, self._live, self._support, stop, self._log)
             self.step = stop
             self._live = self._live[~self._is_terminal[self.episodes.state[self._live]]]
-            self.met_chance |= self._walker.met_chance or bool(self._menu.cumulative.min() < 1)
+            self.met_chance |= self._walker.met_chance or bool(self._support.cumulative.min() < 1)
             rewards = [*self._rewards, *self._walker.reward_range]
             self._rewards = [min(rewards), max(rewards)]
 
@@ -204,7 +204,7 @@ class _Run:
         if self.step:
             if self.mdp.build_step:
                 self._walker = Walker(self.mdp, self.mdp.dynamics_at(self.step), self.step)
-            self._menu = menu_of(self._walker.dynamics, self._policy.weights(self.step))
+            self._support = support_of(self._walker.dynamics, self._policy.weights(self.step))
         return 1
 
     def _all_loop_for_ever(self) -> bool:

@@ -8,9 +8,8 @@ import orjson
 import pytest
 
 import mdpdsl
-from mdpdsl.api.sweep import join_sweeps, split_sweep
-from mdpdsl.api.tasks import run_task
 from tests.analysis.helpers import as_json, model, text_of
+from tests.analysis.internals import join_sweeps, run_task, split_sweep
 
 
 def runs_of(name, vary, **options):
