@@ -19,8 +19,8 @@ from benchmarks.timing import (
 )
 from benchmarks.workloads import TOLERANCE, torus
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.frames import Layout
-from mdpdsl.report.solution import Solution
+from mdpdsl.report.data.tables import Layout
+from mdpdsl.report.results.solution import Solution
 
 SIZES = (100_000, 1_000_000, 10_000_000)
 WRITTEN_STATES = 1_000_000

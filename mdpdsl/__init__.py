@@ -30,13 +30,13 @@ lazy from mdpdsl.core.diagnostics import (
 lazy from mdpdsl.core.limits import Limits
 lazy from mdpdsl.core.parallel import set_threads
 lazy from mdpdsl.model.mdp import MDP
-lazy from mdpdsl.report.evaluation import PolicyEvaluation
-lazy from mdpdsl.report.explanation import Explanation
-lazy from mdpdsl.report.outline import Outline
-lazy from mdpdsl.report.plan import Plan
-lazy from mdpdsl.report.simulation import Simulation
-lazy from mdpdsl.report.solution import Solution
-lazy from mdpdsl.report.sweep import Sweep
+lazy from mdpdsl.report.results.evaluation import PolicyEvaluation
+lazy from mdpdsl.report.results.explanation import Explanation
+lazy from mdpdsl.report.results.outline import Outline
+lazy from mdpdsl.report.results.plan import Plan
+lazy from mdpdsl.report.results.simulation import Simulation
+lazy from mdpdsl.report.results.solution import Solution
+lazy from mdpdsl.report.results.sweep import Sweep
 
 __version__ = "0.2.0"
 __all__ = [

@@ -5,7 +5,8 @@ from mdpdsl.api.options import checks_options
 from mdpdsl.api.warnings import warns
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.outline import Outline
+from mdpdsl.report.results.outline import Outline
+lazy from mdpdsl.solvers.operators import operator_of
 
 
 @warns
@@ -20,7 +21,7 @@ def check(mdp: MDP, *, params: Params | None = None, discount: float | None = No
     steps = (mdp.objective.horizon or 1) if mdp.build_step or changing else 1
     for step in range(1, steps):
         report_progress("checking steps", step, steps)
-        mdp.dynamics_at(step)
+        operator_of(mdp, step)
         for policy in changing:
             policy.weights(step)
     return Outline(mdp)

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from mdpdsl import solvers
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
-from mdpdsl.api.policies import GivenPolicy
-from mdpdsl.api.policies import resolve_policy as resolve_policy
+from mdpdsl.api.policies import GivenPolicy, resolve_policy
 from mdpdsl.api.solve import (
     EvaluationOption,
     Include,
@@ -18,8 +17,8 @@ from mdpdsl.api.solve import (
 )
 from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.evaluation import PolicyEvaluation
-from mdpdsl.report.frames import snapshots_for
+from mdpdsl.report.data.tables import snapshots_for
+from mdpdsl.report.results.evaluation import PolicyEvaluation
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 

@@ -18,7 +18,7 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.explanation import Explanation
+from mdpdsl.report.results.explanation import Explanation
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 

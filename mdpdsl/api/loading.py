@@ -15,7 +15,7 @@ from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.formats.common.options import ReadOptions
 from mdpdsl.formats.registry import FORMATS, Format, read_model, recognise
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.text import printable
+from mdpdsl.report.text.layout import printable
 lazy from mdpdsl.compiler import compile_text
 lazy from mdpdsl.compiler.backends.on_demand import Explorer
 

@@ -13,7 +13,7 @@ from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.ranges import Interval
-from mdpdsl.report.plan import Plan
+from mdpdsl.report.results.plan import Plan
 
 
 @warns

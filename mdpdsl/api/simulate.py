@@ -12,7 +12,7 @@ from mdpdsl.api.solve import Tolerance
 from mdpdsl.api.start import StartOption
 from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.simulation import Simulation
+from mdpdsl.report.results.simulation import Simulation
 from mdpdsl.solvers.policies import policy_of
 from mdpdsl.solvers.settings import Settings
 

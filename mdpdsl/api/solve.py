@@ -9,8 +9,8 @@ from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
 from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.frames import Extra, Layout, snapshots_for
-from mdpdsl.report.solution import Solution
+from mdpdsl.report.data.tables import Extra, Layout, snapshots_for
+from mdpdsl.report.results.solution import Solution
 from mdpdsl.solvers.algorithms.registry import Algorithm
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, DEFAULT_SWEEPS, Evaluation, Settings
 

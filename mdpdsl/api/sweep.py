@@ -20,7 +20,7 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you
 from mdpdsl.core.doors import option
 from mdpdsl.core.parallel import core_count
 from mdpdsl.model.mdp import MDP
-from mdpdsl.report.sweep import Sweep
+from mdpdsl.report.results.sweep import Sweep
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
 
 

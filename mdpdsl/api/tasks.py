@@ -2,18 +2,46 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from importlib import import_module
-from typing import Any
+from inspect import unwrap
+from typing import Any, NamedTuple
 
 from mdpdsl.api.loading import loads
 from mdpdsl.api.options import Parameter, options_of
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 from mdpdsl.core.progress import report_progress
-from mdpdsl.report.base import Report
+from mdpdsl.report.results.base import Report
 lazy from mdpdsl.analysis.sweep.axes import EvenRange, read_axes
+lazy from mdpdsl.api.check import check
+lazy from mdpdsl.api.evaluate import evaluate
+lazy from mdpdsl.api.explain import explain
+lazy from mdpdsl.api.plan import plan
+lazy from mdpdsl.api.simulate import simulate
+lazy from mdpdsl.api.solve import solve
+lazy from mdpdsl.api.sweep import sweep
 
-TASK_NAMES = ("solve", "check", "evaluate", "plan", "explain", "simulate", "sweep")
+
+class Task(NamedTuple):
+    """A line of `TASKS` makes a command, a route and a kind of job.
+
+    Their options follow from the function's signature, and their outputs from its return type.
+    """
+
+    load: Callable[[], Callable[..., Report]]  # so that a command imports only its own task
+    example: Mapping[str, Any] = {}  # options that suit the bundled `recycling_robot`
+    is_lazy: bool = False  # whether it takes a model whose states are not listed
+
+
+TASKS = {
+    "solve": Task(lambda: solve, {"algorithm": "policy-iteration", "include": ["q"]}),
+    "check": Task(lambda: check),
+    "evaluate": Task(lambda: evaluate, {"policy": {"high": "search", "low": "wait"}}),
+    "plan": Task(lambda: plan, is_lazy=True),
+    "explain": Task(lambda: explain, {"state": "low"}),
+    "simulate": Task(lambda: simulate, {"episodes": 100, "seed": 1}),
+    "sweep": Task(lambda: sweep, {"vary": {"discount": [0.5, 0.7, 0.9]}}),
+}
+TASK_NAMES = tuple(TASKS)
 
 
 def task_function(name: str) -> Callable[..., Report]:
@@ -21,8 +49,12 @@ def task_function(name: str) -> Callable[..., Report]:
     if name not in TASK_NAMES:
         hint = did_you_mean(name, TASK_NAMES) or f"the tasks are {', '.join(TASK_NAMES)}"
         raise OptionError(Diagnostic("unknown-task", f"there is no task `{name}`", hint=hint))
-    function: Callable[..., Report] = getattr(import_module(f"mdpdsl.api.{name}"), name)
-    return function
+    return TASKS[name].load()
+
+
+def task_result(name: str) -> type[Report]:
+    result: type[Report] = unwrap(task_function(name)).__annotations__["return"]
+    return result
 
 
 def task_options(name: str) -> tuple[Parameter, ...]:
@@ -44,7 +76,9 @@ def run_task(
     """
     own = _checked(name, options)
     reading = {each.name: own.pop(each.name) for each in options_of(loads) if each.name in own}
-    load = partial(loads, model, limits=limits, lazy=name == "plan", file_name=file_name, **reading)
+    load = partial(
+        loads, model, limits=limits, lazy=TASKS[name].is_lazy, file_name=file_name, **reading
+    )
     try:
         mdp = load()
     except ModelError as error:

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from functools import wraps
 from warnings import warn
 
-import mdpdsl
 from mdpdsl.core.diagnostics import ConvergenceWarning, ModelWarning
 from mdpdsl.core.doors import by_door
 
-_OWN_FILES = (os.path.dirname(mdpdsl.__file__) + os.sep,)
+_OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep,)
 
 
 def warns[**P, R](function: Callable[P, R]) -> Callable[P, R]:

@@ -3,7 +3,8 @@
 import gc
 import sys
 
-INTERRUPTED = 130  # as a shell reports a process that Ctrl-C has ended
+from mdpdsl.cli.status import INTERRUPTED
+lazy from mdpdsl.cli.app import run
 
 
 def main() -> None:
@@ -11,8 +12,6 @@ def main() -> None:
     # Imports and large results make many objects and few cycles: looking for those is wasted time.
     gc.set_threshold(200_000)
     try:
-        from mdpdsl.cli.app import run
-
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         status = INTERRUPTED

@@ -1,32 +1,35 @@
 """The commands, each imported only when it is used, and the exit status."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 
 import click
 
 from mdpdsl.api.tasks import TASK_NAMES
-from mdpdsl.cli import INTERRUPTED
-from mdpdsl.cli.faults import FAULTY, show_error, show_os_error
+from mdpdsl.cli.faults import show_error, show_os_error
+from mdpdsl.cli.status import FAULTY, INTERRUPTED
 from mdpdsl.core.diagnostics import ModelError, did_you_mean, fault
 from mdpdsl.core.doors import through
+lazy from mdpdsl.cli.convert import convert
+lazy from mdpdsl.cli.examples import examples
+lazy from mdpdsl.cli.serve import serve, worker
 lazy from mdpdsl.cli.tasks import task_command
 
-_MODULES = {"convert": "convert", "examples": "examples", "serve": "serve", "worker": "serve"}
+_OTHER_COMMANDS: dict[str, Callable[[], click.Command]] = {
+    "convert": lambda: convert,
+    "examples": lambda: examples,
+    "serve": lambda: serve,
+    "worker": lambda: worker,
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*TASK_NAMES, *_MODULES]
+        return [*TASK_NAMES, *_OTHER_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in TASK_NAMES:
             return task_command(cmd_name)
-        if cmd_name in _MODULES:
-            module = import_module(f"mdpdsl.cli.{_MODULES[cmd_name]}")
-            command: click.Command = getattr(module, cmd_name)
-            return command
-        return None
+        return _OTHER_COMMANDS[cmd_name]() if cmd_name in _OTHER_COMMANDS else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

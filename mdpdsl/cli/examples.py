@@ -4,7 +4,7 @@ import click
 
 from mdpdsl.api.examples import example_names, example_summary, example_text
 from mdpdsl.cli.outputs import write_output
-from mdpdsl.report.text import table
+from mdpdsl.report.text.layout import table
 
 
 @click.command()

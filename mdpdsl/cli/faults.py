@@ -7,12 +7,10 @@ from typing import NamedTuple
 import click
 
 from mdpdsl.cli.progress import clear_progress
+from mdpdsl.cli.status import FAULTY, WRONG_USAGE
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, Span
-from mdpdsl.report.text import GAP, printable, width
+from mdpdsl.report.text.layout import GAP, printable, width
 
-FAULTY = 1
-WRONG_USAGE = 2
-NOT_CONVERGED = 3
 STANDARD_STREAM = "-"
 
 _LONGEST_LINE = 100

@@ -8,10 +8,9 @@ import click
 
 from mdpdsl.cli.faults import STANDARD_STREAM, Source, located
 from mdpdsl.cli.inputs import Inputs
+from mdpdsl.cli.status import CLOSED_PIPE
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.files import write_file
-
-CLOSED_PIPE = 141  # as a shell reports a process that SIGPIPE has ended
 
 
 def check_outputs(inputs: Inputs, *paths: str | None) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mdpdsl.core.progress import COMPILING_KERNELS, Progress, listening
-from mdpdsl.report.text import bound_text
+from mdpdsl.report.text.numbers import bound_text
 
 _QUIET_SECONDS = 0.5  # work that ends sooner shows nothing
 _REDRAW_SECONDS = 0.1

@@ -10,21 +10,21 @@ import click
 import orjson
 
 from mdpdsl.api.options import options_of
-from mdpdsl.api.tasks import run_task, task_function, task_options
-from mdpdsl.cli.faults import NOT_CONVERGED, Source, located, show_diagnostics, show_error
+from mdpdsl.api.tasks import run_task, task_function, task_options, task_result
+from mdpdsl.cli.faults import Source, located, show_diagnostics, show_error
 from mdpdsl.cli.flags import SectionedCommand, flags_of, limit_flags, model_flags, take_limits
 from mdpdsl.cli.inputs import Inputs
 from mdpdsl.cli.outputs import check_outputs, is_standard_output, write_output
 from mdpdsl.cli.progress import working
+from mdpdsl.cli.status import NOT_CONVERGED
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.limits import Limits
 from mdpdsl.core.progress import report_progress
-from mdpdsl.report.base import Report
-from mdpdsl.report.text import printable
+from mdpdsl.report.results.base import PlottedReport, Report
+from mdpdsl.report.text.layout import printable
 lazy from mdpdsl.report import plots
 
 _DEFAULT_ROWS = 40
-_PLOTTED_TASKS = ("solve", "evaluate", "explain", "simulate", "sweep")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv"}
 _MODEL_SUFFIXES = (".mdp", ".npz", ".umb")
@@ -69,7 +69,7 @@ def _output_params(task: str) -> list[click.Parameter]:
             callback=_read_rows,
             help=f"The longest table. By default {_DEFAULT_ROWS}, and all in a file.",
         ),
-        *([plot] if task in _PLOTTED_TASKS else []),
+        *([plot] if issubclass(task_result(task), PlottedReport) else []),
     ]
 
 

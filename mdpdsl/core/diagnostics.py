@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 lazy from difflib import get_close_matches
 
+from mdpdsl.core.shapes import COUNT, TEXT, Shape, member, one_of, or_null, record
+
 
 class Span(NamedTuple):
     """A stretch of text. Lines and columns count from 1; `end_column` is just past the end."""
@@ -26,19 +28,29 @@ class Diagnostic:
     severity: Literal["error", "warning"] = "error"
 
     def to_dict(self) -> dict[str, Any]:
-        place = self.span._asdict() if self.span else dict.fromkeys(Span._fields)
-        return {
-            "severity": self.severity,
-            "code": self.code,
-            "message": self.message,
-            **place,
-            "hint": self.hint,
-        }
+        return dict(DIAGNOSTIC.write(self))
 
     def __str__(self) -> str:
         place = f"{self.span.line}:{self.span.column}: " if self.span else ""
         hint = f"\n  hint: {self.hint}" if self.hint else ""
         return f"{place}{self.severity}: {self.message}{hint}"
+
+
+def _place(field: str, about: str = "") -> Shape:
+    return member(or_null(COUNT), about, source=lambda it: it.span and getattr(it.span, field))
+
+
+DIAGNOSTIC = record(
+    "Diagnostic",
+    severity=one_of("error", "warning"),
+    code=member(TEXT, "Stable from release to release."),
+    message=TEXT,
+    line=_place("line", "From 1. Null if the fault is at no place in the text."),
+    column=_place("column"),
+    end_line=_place("end_line"),
+    end_column=_place("end_column", "Just past the end."),
+    hint=or_null(TEXT),
+)
 
 
 class ModelError(Exception):

@@ -1,7 +1,7 @@
 """What a model optimises."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from mdpdsl.core.diagnostics import Span
 
@@ -21,11 +21,3 @@ class Objective:
     @property
     def sign(self) -> float:
         return 1.0 if self.sense == "max" else -1.0
-
-    def to_dict(self) -> dict[str, Any]:
-        described: dict[str, Any] = {"criterion": self.criterion, "sense": self.sense}
-        if self.criterion != "average":
-            described["discount"] = self.discount
-        if self.horizon is not None:
-            described["horizon"] = self.horizon
-        return described

@@ -1,4 +1,4 @@
-"""The OpenAPI document: requests from the tasks' options, and results from `results`."""
+"""The OpenAPI document: requests from the tasks' options, and answers from their declarations."""
 
 from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import version
@@ -9,10 +9,10 @@ from flask_smorest import Api, Blueprint
 
 from mdpdsl.api.examples import example_text
 from mdpdsl.api.options import Parameter
-from mdpdsl.api.tasks import TASK_NAMES, task_function, task_options
-from mdpdsl.service import documents
-from mdpdsl.service.problems import CODES, PROBLEM_TYPE
-from mdpdsl.service.results import RESULTS
+from mdpdsl.api.tasks import TASK_NAMES, TASKS, task_function, task_options, task_result
+from mdpdsl.core.shapes import DEFINITIONS, FLAG, TEXT, Shape, array, member, one_of, record
+from mdpdsl.service.jobs.records import JOB
+from mdpdsl.service.problems import CODES, PROBLEM, PROBLEM_TYPE
 from mdpdsl.service.workers.schemas import DEFAULT_TASK, MAPPING_KINDS, json_schema, request_schema
 
 JOB_ID_PATTERN = "^[0-9a-f]{32}$"
@@ -28,14 +28,18 @@ it is the model itself, with the options in the query. Every error is a problem 
 (RFC 9457) with a stable `code`."""
 
 _EXAMPLE_MODEL = "recycling_robot"
-_EXAMPLE_OPTIONS: dict[str, dict[str, Any]] = {
-    "solve": {"algorithm": "policy-iteration", "include": ["q"]},
-    "evaluate": {"policy": {"high": "search", "low": "wait"}},
-    "explain": {"state": "low"},
-    "simulate": {"episodes": 100, "seed": 1},
-    "sweep": {"vary": {"discount": [0.5, 0.7, 0.9]}},
-}
 _OF_ANY_REQUEST = (400, 401, 403, 413, 500, 503)
+
+_ANY_RESULT = Shape({"anyOf": [task_result(task).JSON.schema for task in TASK_NAMES]})
+_EXAMPLE = record("Example", name=TEXT, summary=TEXT, model=TEXT)
+_EXAMPLES = record("Examples", examples=array(record("ExampleSummary", name=TEXT, summary=TEXT)))
+_HEALTH = record(
+    "Health",
+    status=member(one_of("ok", "degraded"), "`degraded` while jobs, or new workers, fail."),
+    store=member(one_of("ok", "full", "unreachable", "missing"), "The state of the job store."),
+    version=TEXT,
+    warm=member(FLAG, "Whether new workers start with their kernels loaded."),
+)
 
 
 def publish(app: Flask, blueprints: Iterable[Blueprint], *, with_token: bool) -> None:
@@ -52,6 +56,8 @@ def publish(app: Flask, blueprints: Iterable[Blueprint], *, with_token: bool) ->
     )
     api = _Api(app)
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
+    for name, schema in DEFINITIONS.items():
+        api.spec.components.schema(name, schema)
     for status in sorted({status for status, _ in CODES.values()}):
         api.spec.components.response(f"Problem{status}", _problem_response(status))
     for blueprint in blueprints:
@@ -64,15 +70,15 @@ class _Api(Api):  # type: ignore[misc]
 
 def _problem_response(status: int) -> dict[str, Any]:
     titles = [f"`{code}`: {title}." for code, (own, title) in CODES.items() if own == status]
-    response = _response(" ".join(titles), documents.Problem, PROBLEM_TYPE)
+    response = _response(" ".join(titles), PROBLEM, PROBLEM_TYPE)
     if status == 503:
         wait = {"description": "Seconds to wait.", "schema": {"type": "integer"}, "required": True}
         response["headers"] = {"Retry-After": wait}
     return response
 
 
-def _response(description: str, schema: Any, kind: str = "application/json") -> dict[str, Any]:
-    return {"description": description, "content": {kind: {"schema": schema}}}
+def _response(description: str, shape: Shape, kind: str = "application/json") -> dict[str, Any]:
+    return {"description": description, "content": {kind: {"schema": shape.schema}}}
 
 
 def _operation[View: Callable[..., Any]](
@@ -118,7 +124,7 @@ def _query_parameters(tasks: Iterable[str]) -> list[dict[str, Any]]:
     return [_query_parameter(name, alternatives) for name, alternatives in by_name.items()]
 
 
-def _request_body(schema: Any, examples: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def _request_body(schema: Any, examples: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     model = example_text(_EXAMPLE_MODEL)
     shown = {name: {"value": {"model": model, **fields}} for name, fields in examples.items()}
     content = {
@@ -133,15 +139,15 @@ def task_operation[View: Callable[..., Any]](task: str) -> Callable[[View], View
     return _operation(
         task,
         (task_function(task).__doc__ or task).splitlines()[0],
-        {200: _response("The result, whether or not it converged.", RESULTS[task])},
+        {200: _response("The result, whether or not it converged.", task_result(task).JSON)},
         (415, 422),
         parameters=_query_parameters([task]),
-        requestBody=_request_body(request_schema(task), {task: _EXAMPLE_OPTIONS.get(task, {})}),
+        requestBody=_request_body(request_schema(task), {task: TASKS[task].example}),
     )
 
 
 def submit_operation[View: Callable[..., Any]]() -> Callable[[View], View]:
-    accepted = _response("The job is stored, and will run.", documents.Job)
+    accepted = _response("The job is stored, and will run.", JOB)
     accepted["headers"] = {"Location": {"schema": {"type": "string"}, "required": True}}
     accepted["links"] = {
         name: {"operationId": name, "parameters": {"id": "$response.body#/id"}}
@@ -167,7 +173,7 @@ def submit_operation[View: Callable[..., Any]]() -> Callable[[View], View]:
         parameters=[key, task, *_query_parameters(TASK_NAMES)],
         requestBody=_request_body(
             {"oneOf": [request_schema(name, job=True) for name in TASK_NAMES]},
-            {name: {"task": name, **_EXAMPLE_OPTIONS.get(name, {})} for name in TASK_NAMES},
+            {name: {"task": name, **TASKS[name].example} for name in TASK_NAMES},
         ),
     )
 
@@ -175,38 +181,38 @@ def submit_operation[View: Callable[..., Any]]() -> Callable[[View], View]:
 STATUS = _operation(
     "getJob",
     "A job's status and progress.",
-    {200: _response("The job.", documents.Job)},
+    {200: _response("The job.", JOB)},
     [404, 422],
 )
 RESULT = _operation(
     "getJobResult",
     "A job's result, or the problem with which it failed.",
-    {200: _response("The task's result.", {"anyOf": list(RESULTS.values())})},
+    {200: _response("The task's result.", _ANY_RESULT)},
     (404, 409, 422),
 )
 DELETE = _operation(
     "deleteJob",
     "Cancel a job, or delete one that has finished.",
-    {200: _response("The job, now ended.", documents.Job), 204: {"description": "Deleted."}},
+    {200: _response("The job, now ended.", JOB), 204: {"description": "Deleted."}},
     [404, 422],
 )
 EXAMPLES = _operation(
     "listExamples",
     "The bundled models.",
-    {200: _response("Their names.", documents.Examples)},
+    {200: _response("Their names.", _EXAMPLES)},
     [422],
 )
 EXAMPLE = _operation(
-    "getExample", "A bundled model.", {200: _response("Its text.", documents.Example)}, [404, 422]
+    "getExample", "A bundled model.", {200: _response("Its text.", _EXAMPLE)}, [404, 422]
 )
 HEALTH = _operation(
     "health",
     "Whether the service takes requests.",
-    {200: _response("It does.", documents.Health)},
+    {200: _response("It does.", _HEALTH)},
     security=[],
 )
 METRICS = _operation(
     "metrics",
     "Metrics for Prometheus.",
-    {200: _response("The text format.", {"type": "string"}, "text/plain")},
+    {200: _response("The text format.", TEXT, "text/plain")},
 )

@@ -7,8 +7,9 @@ from typing import Any
 
 import orjson
 
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.diagnostics import DIAGNOSTIC, Diagnostic, ModelError, OptionError
 from mdpdsl.core.limits import LIMIT_CODE_PREFIX
+from mdpdsl.core.shapes import COUNT, FINITE, TEXT, array, member, one_of, optional, record
 from mdpdsl.service.settings import Settings
 
 PROBLEM_TYPE = "application/problem+json"
@@ -35,6 +36,22 @@ CODES = {
     "stopping": (503, "The service is stopping"),
     "store-unreachable": (503, "The job store cannot be reached"),
 }
+
+_LIMIT = record(
+    "Limit", name=member(TEXT, "As the flag of `mdpdsl serve`, such as `max-states`."), value=FINITE
+)
+PROBLEM = record(
+    "Problem",
+    type=TEXT,
+    title=TEXT,
+    status=COUNT,
+    code=one_of(*CODES),
+    detail=TEXT,
+    request_id=optional(TEXT, "As in the header `X-Request-Id` and in the log."),
+    diagnostics=optional(array(DIAGNOSTIC)),
+    limit=optional(_LIMIT, "The limit that was met."),
+    jobs=optional(TEXT, "Where to submit work that is too large for a request."),
+)
 
 _FLAG_ADVICE = re.compile(r"(, or )?ask the service's operator to raise \S+$")
 

@@ -9,10 +9,15 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.api.loading import LoadOptions, read_source
-from mdpdsl.api.options import options_of
-from mdpdsl.api.tasks import TASK_NAMES, run_task, task_options
 from tests.api.examples import example
+from tests.api.internals import (
+    TASK_NAMES,
+    LoadOptions,
+    options_of,
+    read_source,
+    run_task,
+    task_options,
+)
 
 ROBOT = mdpdsl.example_text("recycling_robot")
 TABLE = "state,action,next_state,probability,reward\na,stay,a,1,2\n"

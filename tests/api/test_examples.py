@@ -8,8 +8,8 @@ from gymnasium.envs.toy_text import TaxiEnv, blackjack
 from scipy.stats import betabinom
 
 import mdpdsl
-from mdpdsl.api.examples import example_summary
 from tests.api.examples import example
+from tests.api.internals import example_summary
 
 
 @cache

@@ -4,7 +4,7 @@ from typing import NamedTuple
 import pytest
 
 import mdpdsl
-from mdpdsl.cli.app import run
+from tests.cli.internals import run
 
 
 class Outcome(NamedTuple):

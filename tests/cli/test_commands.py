@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 import mdpdsl
-from mdpdsl.cli.app import commands
-from mdpdsl.core.files import replacing
+from tests.cli.internals import commands, replacing
 
 MISSPELT = "discount 0.9\nstate stock: 0..3\naction sell {\n\treward stok\n}\n"
 

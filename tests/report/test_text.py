@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.report.text import bound_text, number, printable, table
 from tests.api.examples import example
+from tests.report.internals import bound_text, number, printable, table
 
 
 @pytest.mark.parametrize(

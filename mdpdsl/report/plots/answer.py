@@ -12,13 +12,14 @@ from mdpdsl.model.labels import States
 from mdpdsl.report.plots import bars, convergence, curves, grid, layers, maps
 from mdpdsl.report.plots.canvas import literal, new_figure
 from mdpdsl.report.plots.scales import is_number
-from mdpdsl.report.text import bound_text, number, objective_text
+from mdpdsl.report.text.numbers import bound_text, number
+from mdpdsl.report.text.phrases import objective_text
 
 _TITLE_HEIGHT = 0.6
 
 
-class _Part(NamedTuple):
-    """One band of the figure."""
+class _Band(NamedTuple):
+    """One horizontal strip of the figure."""
 
     height: float
     draw: Callable[[SubFigure], None]
@@ -29,32 +30,32 @@ def plot_answer(answer: Answer, policy_name: str | None = None) -> Figure:
     """`policy_name` is that of a given policy, if these are its values and not the optimum."""
     with_ties = policy_name is None and answer.converged and answer.error_bound <= answer.tolerance
     facts = [objective_text(answer.mdp.objective)]
-    parts = []
+    bands = []
     is_one_gain = answer.bias is not None and np.ptp(answer.values) <= 2 * answer.error_bound
     if is_one_gain:
         facts.append(f"gain {number(answer.values[0], answer.error_bound)}")
     else:
         quantity = "value" if answer.mdp.objective.sense == "max" else "cost"
         quantity = quantity if answer.bias is None else "gain"
-        parts.append(_part_for(answer, answer.values, quantity, with_ties))
+        bands.append(_band_for(answer, answer.values, quantity, with_ties))
     if answer.bias is not None:
-        parts.append(_part_for(answer, answer.bias, "bias", with_ties))
+        bands.append(_band_for(answer, answer.bias, "bias", with_ties))
     if convergence.has_convergence(answer):
         height = convergence.CONVERGENCE_HEIGHT
-        parts.append(_Part(height, lambda area: convergence.draw_convergence(area, answer)))
+        bands.append(_Band(height, lambda area: convergence.draw_convergence(area, answer)))
 
     subject = ", ".join(facts)
     remarks = [
         policy_name and f"following {literal(policy_name)}, shown by its likeliest actions",
-        parts[0].remark,
+        bands[0].remark,
         not answer.converged and f"NOT CONVERGED: error up to {bound_text(answer.error_bound)}",
     ]
     subject = "\n".join([subject, *(remark for remark in remarks if remark)])
-    heights = [part.height for part in parts]
+    heights = [band.height for band in bands]
     figure = new_figure(sum(heights) + _TITLE_HEIGHT, answer.mdp.name, subject)
-    areas = figure.subfigures(len(parts), height_ratios=heights, squeeze=False)
-    for part, area in zip(parts, areas.flat, strict=True):
-        part.draw(area)
+    areas = figure.subfigures(len(bands), height_ratios=heights, squeeze=False)
+    for band, area in zip(bands, areas.flat, strict=True):
+        band.draw(area)
     return figure
 
 
@@ -72,7 +73,7 @@ def _is_family(states: States, varying: list[int]) -> bool:
     return is_number(along) and not is_number(by) and by.high < curves.MOST_IN_FAMILY
 
 
-def _part_for(answer: Answer, values: Floats, quantity: str, with_ties: bool) -> _Part:
+def _band_for(answer: Answer, values: Floats, quantity: str, with_ties: bool) -> _Band:
     mdp = answer.mdp
     variables, varying = mdp.states.schema.variables, _varying(mdp.states)
     if mdp.grid:
@@ -80,7 +81,7 @@ def _part_for(answer: Answer, values: Floats, quantity: str, with_ties: bool) ->
         flat = layers.sliced(answer, values, names.index("col"), names.index("row"))
     elif not answer.stages and _is_family(mdp.states, varying):
         v, by = varying
-        return _Part(
+        return _Band(
             curves.CURVES_HEIGHT,
             lambda area: curves.draw_curve_family(area, answer, v, by, values, quantity),
         )
@@ -90,25 +91,25 @@ def _part_for(answer: Answer, values: Floats, quantity: str, with_ties: bool) ->
     elif answer.stages:
         flat = layers.over_time(answer, varying[0])
     else:
-        return _part_for_one_variable(answer, varying[0], values, quantity)
+        return _band_for_one_variable(answer, varying[0], values, quantity)
 
     remark = f"{len(flat.shown)} of {flat.total:,} slices" if flat.total > len(flat.shown) else ""
     if mdp.grid and grid.has_room_for_arrows(mdp.grid, flat):
         height = grid.grids_height(mdp.grid, flat)
-        return _Part(
+        return _Band(
             height, lambda area: grid.draw_grids(area, answer, flat, quantity, with_ties), remark
         )
-    return _Part(
+    return _Band(
         maps.maps_height(flat), lambda area: maps.draw_maps(area, mdp, flat, quantity), remark
     )
 
 
-def _part_for_one_variable(answer: Answer, v: int, values: Floats, quantity: str) -> _Part:
+def _band_for_one_variable(answer: Answer, v: int, values: Floats, quantity: str) -> _Band:
     variable = answer.mdp.states.schema.variables[v]
     is_named = not is_number(variable) or len(values) == 1
     if is_named and len(values) <= bars.MOST_BARS:
         height = bars.bars_height(answer)
-        return _Part(height, lambda area: bars.draw_bars(area, answer, values, quantity))
-    return _Part(
+        return _Band(height, lambda area: bars.draw_bars(area, answer, values, quantity))
+    return _Band(
         curves.CURVES_HEIGHT, lambda area: curves.draw_curves(area, answer, v, values, quantity)
     )

@@ -11,7 +11,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.files import FilePath, write_file
-from mdpdsl.report.text import printable
+from mdpdsl.report.text.layout import printable
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")

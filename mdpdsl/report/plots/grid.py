@@ -1,18 +1,20 @@
 """A grid model as its picture: a heat map with an arrow for each best action."""
 
+from itertools import pairwise
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import SubFigure
 
-from mdpdsl.core.arrays import NO_ACTION, gather_runs
+from mdpdsl.core.arrays import NO_ACTION
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import Grid
-from mdpdsl.report.picture import action_mark
 from mdpdsl.report.plots.canvas import GREY, INK, PALE, WIDTH, literal
 from mdpdsl.report.plots.layers import Layer, Layers
 from mdpdsl.report.plots.scales import ValueScale, infinity_text, label_axis
-from mdpdsl.solvers.lookahead import ties
+from mdpdsl.report.text.grid import action_mark
+from mdpdsl.solvers.lookahead import look_ahead
 
 _HEADINGS = {"↑": (0, -1), "→": (1, 0), "↓": (0, 1), "←": (-1, 0)}
 _TALLEST = 6.0  # inches
@@ -59,10 +61,9 @@ def _marks(answer: Answer, layer: Layer, with_ties: bool) -> list[list[str]]:
     """For each state, the mark of the policy's action, then those of the actions tied with it."""
     chosen = [[] if action == NO_ACTION else [action] for action in layer.policy.tolist()]
     if with_ties:
-        dynamics, tied = answer.mdp.dynamics_at(layer.step), ties(answer, layer.step)
-        starts, choices = gather_runs(dynamics.choice_start, layer.states)
-        for actions, own in zip(chosen, np.split(choices, starts[1:-1]), strict=True):
-            actions += dynamics.action[own[tied[own]]].tolist()
+        rows = look_ahead(answer, layer.step, layer.states)
+        for actions, (first, last) in zip(chosen, pairwise(rows.start), strict=True):
+            actions += rows.action[first:last][rows.ties[first:last]].tolist()
     return [list(dict.fromkeys(action_mark(answer.mdp, a) for a in each)) for each in chosen]
 
 

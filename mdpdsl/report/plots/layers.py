@@ -8,6 +8,7 @@ from mdpdsl.core.arrays import ActionIds, Floats, Integers
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.report.plots.canvas import literal
+from mdpdsl.solvers.operators import operator_of
 
 MOST_LAYERS = 4
 MOST_PIXELS = 1000  # along a side of a map; beyond it, neighbours share a pixel
@@ -51,7 +52,7 @@ def over_time(answer: Answer, v: int) -> Layers:
 
 def _most_telling(answer: Answer, setting: Integers, most: int) -> Integers:
     """The settings with the most states that have a decision; of equals, evenly spaced ones."""
-    decisions = np.bincount(setting, np.diff(answer.mdp.dynamics.choice_start) > 1)
+    decisions = np.bincount(setting, np.diff(operator_of(answer.mdp).choices().start) > 1)
     least = max(np.sort(decisions)[-most:][0], min(decisions.max(), 1))
     above, equal = np.flatnonzero(decisions > least), np.flatnonzero(decisions == least)
     return np.union1d(above, equal[spread(len(equal), most - len(above))])

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from mdpdsl.core.arrays import Floats
+from mdpdsl.report.data.simulation import SimulationData
 from mdpdsl.report.plots.canvas import (
     INK,
     ORANGE,
@@ -17,13 +18,12 @@ from mdpdsl.report.plots.canvas import (
     new_figure,
     tidy,
 )
-from mdpdsl.report.text import counted
-lazy from mdpdsl.report.simulation import Simulation
+from mdpdsl.report.text.numbers import counted
 
 _MOST_BINS = 30
 
 
-def plot_returns(simulation: Simulation) -> Figure:
+def plot_returns(simulation: SimulationData) -> Figure:
     objective = simulation.mdp.objective
     subject = f"{counted(len(simulation.returns), 'episode')}, policy {literal(simulation.policy)}"
     if simulation.cut_off:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 
 from mdpdsl.analysis.sweep.parameter_sweep import Solved, SweepRun
 from mdpdsl.core.arrays import Floats
+from mdpdsl.report.data.sweep import SweepData
 from mdpdsl.report.plots.canvas import (
     BLUE,
     ORANGE,
@@ -22,15 +23,13 @@ from mdpdsl.report.plots.canvas import (
 from mdpdsl.report.plots.curves import draw_line, draw_steps, finish_policy_axes
 from mdpdsl.report.plots.layers import spread
 from mdpdsl.report.plots.scales import ActionScale, is_number, name_ticks, whole_ticks
-from mdpdsl.report.records import value_text
-from mdpdsl.report.text import counted
-lazy from mdpdsl.report.sweep import Sweep
+from mdpdsl.report.text.numbers import counted, value_text
 
 _MOST_VALUE_CURVES = 5
 _MOST_LINES = 10
 
 
-def plot_sweep(sweep: Sweep) -> Figure:
+def plot_sweep(sweep: SweepData) -> Figure:
     """The headline value against what was varied. With one variable, also some runs' curves."""
     subject = f"{counted(len(sweep.runs), 'run')} over {' and '.join(map(literal, sweep.names))}"
     if failed := sum(not run.converged for run in sweep.runs):
@@ -82,7 +81,7 @@ def _draw_runs(area: SubFigure, runs: list[tuple[SweepRun, Solved]], quantity: s
     area.align_ylabels()
 
 
-def _draw_headline(area: SubFigure, sweep: Sweep, quantity: str) -> None:
+def _draw_headline(area: SubFigure, sweep: SweepData, quantity: str) -> None:
     measured = [getattr(run, sweep.measure) if run.converged else None for run in sweep.runs]
     table = np.array(measured, float).reshape([len(values) for values in sweep.axes.values()])
     if len(sweep.names) == 2:
@@ -101,7 +100,7 @@ def _draw_headline(area: SubFigure, sweep: Sweep, quantity: str) -> None:
     area.align_ylabels()
 
 
-def _draw_families(axes: Axes, sweep: Sweep, table: Floats, quantity: str) -> None:
+def _draw_families(axes: Axes, sweep: SweepData, table: Floats, quantity: str) -> None:
     """The name with more values runs across, and the other has a curve for each of its own."""
     family, across = sweep.names
     if len(table) > table.shape[1]:
@@ -116,7 +115,7 @@ def _draw_families(axes: Axes, sweep: Sweep, table: Floats, quantity: str) -> No
     legend_beside(axes, lines, literal(family))
 
 
-def _positions(axes: Axes, sweep: Sweep, name: str) -> Floats:
+def _positions(axes: Axes, sweep: SweepData, name: str) -> Floats:
     """Numbers stand at their value. Bools, symbols and lists stand side by side, by name."""
     values = sweep.axes[name]
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):

@@ -1,9 +1,13 @@
 """What the store holds about a job, as JSON. A new field needs a default, for older stores."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import orjson
+
+from mdpdsl.api.tasks import TASK_NAMES
+from mdpdsl.core.shapes import COUNT, NUMBER, TEXT, Shape, member, one_of, or_null, record
+from mdpdsl.service.problems import PROBLEM
 
 JobOutcome = Literal["succeeded", "failed", "cancelled"]
 
@@ -66,3 +70,26 @@ class Attempt(_Record):
     beat: int = 0
     progress: dict[str, Any] | None = None
     owner: str | None = None  # random: tells a worker whether a claim without an answer was its own
+
+
+_MOMENT = Shape({"type": "string", "format": "date-time"})
+_PROGRESS = record(
+    "Progress",
+    phase=TEXT,
+    iteration=or_null(COUNT),
+    total=member(or_null(COUNT), "The number of iterations, where it is known."),
+    error_bound=member(or_null(NUMBER), "What has been proved so far."),
+)
+# What a client is told of a job.
+JOB = record(
+    "Job",
+    id=TEXT,
+    task=one_of(*TASK_NAMES),
+    status=one_of("queued", "running", *get_args(JobOutcome)),
+    progress=member(or_null(_PROGRESS), "While it runs."),
+    attempts=member(COUNT, "How often it has been started."),
+    created_at=_MOMENT,
+    finished_at=or_null(_MOMENT),
+    expires_at=member(or_null(_MOMENT), "When the job and its result will be deleted."),
+    error=member(or_null(PROBLEM), "Why it failed."),
+)

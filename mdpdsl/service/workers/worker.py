@@ -17,7 +17,7 @@ from numba.core import event
 from mdpdsl.api.examples import example_text
 from mdpdsl.core.parallel import core_count, in_parallel
 from mdpdsl.core.progress import Progress, listening
-from mdpdsl.report.base import json_number
+from mdpdsl.core.shapes import json_number
 from mdpdsl.service.logs import describe_fault
 from mdpdsl.service.problems import HttpProblem, internal_error, out_of_memory
 from mdpdsl.service.settings import Settings

@@ -1,0 +1,1 @@
+"""What each result holds. Only Q-values and ties ask anything of the model's operator."""
