@@ -1,11 +1,9 @@
-"""The two kinds of process, `serve` and `worker`: how they start, and how they stop."""
+"""The two kinds of process, `serve` and `worker`, put together from their parts."""
 
 import gc
 import os
-import signal
 import sys
 import time
-from collections.abc import Callable
 
 from mdpdsl.core.machine import usable_cores, usable_memory
 from mdpdsl.service.http.app import create_app
@@ -16,11 +14,9 @@ from mdpdsl.service.jobs.lifecycle import Jobs
 from mdpdsl.service.jobs.runner import JobRunner
 from mdpdsl.service.logs import log, log_to_standard_error
 from mdpdsl.service.settings import Settings, StartError
+from mdpdsl.service.shutdown import Shutdown
 from mdpdsl.service.workers.pool import RequestPool
 from mdpdsl.service.workers.slots import WorkerFactory
-
-_TICK_SECONDS = 0.1
-_HALT_SECONDS = 3
 
 
 def serve(settings: Settings, store: str | None, host: str, port: int) -> None:
@@ -36,27 +32,18 @@ def serve(settings: Settings, store: str | None, host: str, port: int) -> None:
         # A container may have no home folder. A temporary one would lose the jobs that it took.
         jobs = None
         log("jobs are refused", reason=str(error))
-    factory = WorkerFactory(settings)
-    runner, pool = JobRunner(jobs, factory), RequestPool(factory)
-    backend = ServiceBackend(settings, factory, pool, jobs)
-    stop = _StopSignals(settings.drain_seconds)
+    shutdown, factory = Shutdown(settings.drain_seconds), WorkerFactory(settings)
+    pool = RequestPool(factory)
+    app = create_app(ServiceBackend(settings, factory, pool, jobs, shutdown), token)
+    http = HttpServer(app, listener, settings, pool.capacity)
+    runner = JobRunner(jobs, factory, shutdown)
     factory.open()
-    http = HttpServer(create_app(backend, token), listener, settings, pool.capacity)
-    runner.start()
     address, port = listener.getsockname()[:2]
     address = f"[{address}]" if ":" in address else address
     print(f"mdpdsl serves http://{address}:{port}/ (Ctrl-C stops it)", file=sys.stderr, flush=True)
-
-    def drain() -> None:
-        http.stop_listening()
-        backend.draining.set()
-        runner.drain()
-
-    def halt() -> None:
-        backend.halted.set()
-        runner.halt()
-
-    stop.run_until_stopped(http.tick, drain, halt, lambda: http.is_idle and runner.has_stopped)
+    shutdown.wait_for_signal(http.tick)
+    http.stop_listening()
+    shutdown.drain(http.tick, lambda: http.is_idle and runner.has_stopped)
     factory.close()
 
 
@@ -65,13 +52,13 @@ def work(settings: Settings, store: str | None) -> None:
     if settings.job_workers == 0:
         raise StartError("with --job-workers 0 a worker has nothing to do")
     settings = _prepare_process(settings, answers_requests=False)
-    factory = WorkerFactory(settings)
-    runner = JobRunner(Jobs(open_store(store), settings), factory)
-    stop = _StopSignals(settings.drain_seconds)
+    jobs = Jobs(open_store(store), settings)
+    shutdown, factory = Shutdown(settings.drain_seconds), WorkerFactory(settings)
+    runner = JobRunner(jobs, factory, shutdown)
     factory.open()
-    runner.start()
     print("mdpdsl waits for jobs (Ctrl-C stops it)", file=sys.stderr, flush=True)
-    stop.run_until_stopped(time.sleep, runner.drain, runner.halt, lambda: runner.has_stopped)
+    shutdown.wait_for_signal(time.sleep)
+    shutdown.drain(time.sleep, lambda: runner.has_stopped)
     factory.close()
 
 
@@ -93,36 +80,3 @@ def _take_token() -> str | None:
     if not (token.isascii() and token.isprintable()):
         raise StartError("MDPDSL_TOKEN must be printable ASCII, to fit in a header")
     return token or None
-
-
-class _StopSignals:
-    """SIGTERM lets running work finish for a while. Ctrl-C, or a second SIGTERM, does not."""
-
-    def __init__(self, drain_seconds: float) -> None:
-        self._drain_seconds = drain_seconds
-        self._halt_at: float | None = None
-        signal.signal(signal.SIGTERM, self._note)
-        signal.signal(signal.SIGINT, self._note)
-
-    def _note(self, number: int, frame: object) -> None:
-        is_patient = number == signal.SIGTERM and self._halt_at is None
-        self._halt_at = time.monotonic() + (self._drain_seconds if is_patient else 0)
-
-    def run_until_stopped(
-        self,
-        tick: Callable[[float], None],
-        drain: Callable[[], None],
-        halt: Callable[[], None],
-        is_idle: Callable[[], bool],
-    ) -> None:
-        while self._halt_at is None:
-            tick(_TICK_SECONDS)
-        log("draining")
-        drain()
-        while not is_idle() and time.monotonic() < self._halt_at:
-            tick(_TICK_SECONDS)
-        halt()
-        give_up_at = time.monotonic() + _HALT_SECONDS
-        while not is_idle() and time.monotonic() < give_up_at:
-            tick(_TICK_SECONDS)
-        log("stopped")

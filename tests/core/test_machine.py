@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mdpdsl.core.machine import usable_cores, usable_memory
+from tests.core.internals import usable_cores, usable_memory
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="control groups are Linux's")
 

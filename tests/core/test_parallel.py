@@ -5,7 +5,7 @@ from threading import Event
 
 import pytest
 
-from mdpdsl.core.parallel import core_count, in_parallel
+from tests.core.internals import core_count, in_parallel
 
 # Prints the threads of Python, and the most of any BLAS.
 REPORT = """

@@ -1,6 +1,6 @@
 """Requests with known answers, and what to assert of an answer."""
 
-from mdpdsl.api.examples import example_text
+from tests.service.internals import example_text
 
 ROBOT = example_text("recycling_robot")
 GRID = example_text("slippery_grid")

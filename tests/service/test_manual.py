@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mdpdsl.cli.serve import serve
-from mdpdsl.service.problems import CODES
 from tests.needs import require
+from tests.service.internals import CODES, serve
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "service.md").read_text()

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdpdsl.service.settings import Settings
+from tests.service.internals import Settings
 from tests.service.running import Service
 from tests.service.samples import RING
 

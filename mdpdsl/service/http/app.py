@@ -9,15 +9,15 @@ from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from mdpdsl.service.http.access import check_access
+from mdpdsl.service.http.openapi import publish
 from mdpdsl.service.http.pages import add_pages
 from mdpdsl.service.http.routes import ServiceBackend, api_blueprints
 from mdpdsl.service.jobs.lifecycle import FREE_SPACE
 from mdpdsl.service.jobs.store import STORE_ERRORS, is_full
 from mdpdsl.service.logs import describe_fault, log
 from mdpdsl.service.metrics import LIMITS_MET, REQUEST_SECONDS, REQUESTS
-from mdpdsl.service.openapi import publish
 from mdpdsl.service.problems import PROBLEM_TYPE, HttpProblem, body_too_large, internal_error
-from mdpdsl.service.workers.slots import WorkCancelled
+from mdpdsl.service.workers.protocol import WorkCancelled
 
 # A preference (RFC 7240) for pages: browsers log every 4xx as an error, even a typo in a draft.
 QUIET_ERRORS = "errors-as-200"

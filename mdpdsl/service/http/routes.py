@@ -1,8 +1,7 @@
 """The API's routes. `openapi` describes them."""
 
 import re
-import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -14,15 +13,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from mdpdsl.api.examples import example_names, example_summary, example_text
 from mdpdsl.api.tasks import TASK_NAMES
 from mdpdsl.core.diagnostics import Diagnostic, OptionError
-from mdpdsl.service import openapi
+from mdpdsl.service.http import openapi
 from mdpdsl.service.jobs.health import StoreProbe
 from mdpdsl.service.jobs.lifecycle import Jobs, short_id
 from mdpdsl.service.jobs.records import JobRecord
 from mdpdsl.service.problems import JOBS_PATH, HttpProblem, problem_of
 from mdpdsl.service.settings import Settings
+from mdpdsl.service.shutdown import Shutdown
 from mdpdsl.service.workers.pool import RequestPool
-from mdpdsl.service.workers.protocol import WorkOrder
-from mdpdsl.service.workers.slots import WorkCallbacks, WorkerFactory
+from mdpdsl.service.workers.protocol import WorkCallbacks, WorkOrder
+from mdpdsl.service.workers.slots import WorkerFactory
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,10 @@ class ServiceBackend:
     factory: WorkerFactory
     pool: RequestPool
     jobs: Jobs | None  # None where there is no folder for the default store
-    draining: threading.Event = field(default_factory=threading.Event)
-    halted: threading.Event = field(default_factory=threading.Event)
+    shutdown: Shutdown
 
     def refuse_if_stopping(self) -> None:
-        if self.draining.is_set():
+        if self.shutdown.draining.is_set():
             raise HttpProblem("stopping", "the service takes no new work; try again shortly")
 
 
@@ -75,7 +74,7 @@ def _hand_to_worker(backend: ServiceBackend, task: str | None) -> bytes:
         raise HttpProblem("encoded-body", detail)
     client_has_left = environ["waitress.client_disconnected"]
     callbacks = WorkCallbacks(
-        is_cancelled=lambda: backend.halted.is_set() or client_has_left(),
+        is_cancelled=lambda: backend.shutdown.halted.is_set() or client_has_left(),
         on_fault=lambda fault: g.facts.update(fault=fault),
     )
 

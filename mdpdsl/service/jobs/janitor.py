@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 
 from mdpdsl.service.jobs.lifecycle import Jobs, short_id
-from mdpdsl.service.jobs.records import Attempt, JobRecord, Ticket
+from mdpdsl.service.jobs.records import Attempt, JobRecord, Ticket, attempts_at
 from mdpdsl.service.logs import log
 
 _EXPIRY_SECONDS = 60
@@ -81,9 +81,7 @@ def _unfinished_steps(
     for step in range(job.last_step + 1):
         if step == job.last_step and not parts_are_done:
             return
-        tried: list[bytes] = []
-        while record := attempts.get(Ticket(job.id, step, len(tried)).key):
-            tried.append(record)
+        tried = attempts_at(job.id, step, attempts.get)
         if not any(Attempt.from_json(each).state == "done" for each in tried):
             parts_are_done = False
             yield Ticket(job.id, step, len(tried)), tried[-1] if tried else b""

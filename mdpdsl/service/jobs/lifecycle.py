@@ -8,15 +8,13 @@ import hashlib
 import secrets
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import orjson
 
-from mdpdsl.service.jobs.records import WAITING, Attempt, JobOutcome, JobRecord, Ticket
-from mdpdsl.service.jobs.store import STORE_ERRORS, JobStore, is_full
+from mdpdsl.service.jobs.records import WAITING, Attempt, JobOutcome, JobRecord, Ticket, attempts_at
+from mdpdsl.service.jobs.store import STORE_ERRORS, JobStore, unless_full
 from mdpdsl.service.logs import log, timestamp
 from mdpdsl.service.metrics import JOBS_ENDED
 from mdpdsl.service.problems import HttpProblem, busy
@@ -44,7 +42,7 @@ class Jobs:
         with self._admitting:
             self.check_room(job.size)
             self.store.open.put(job.id, job.to_json())
-            with _if_there_is_room():
+            with unless_full():
                 self.store.count_bytes(job.size)
         try:
             self.store.blobs.put(f"{job.id}/input", job_input)
@@ -106,10 +104,7 @@ class Jobs:
         return None if job and job.expires and job.expires < time.time() else job
 
     def attempts(self, job: JobRecord, step: int) -> list[Attempt]:
-        found: list[Attempt] = []
-        while record := self.store.attempts.get(Ticket(job.id, step, len(found)).key):
-            found.append(Attempt.from_json(record))
-        return found
+        return [*map(Attempt.from_json, attempts_at(job.id, step, self.store.attempts.get))]
 
     def _history(self, job: JobRecord) -> list[list[Attempt]]:
         return [self.attempts(job, step) for step in range(job.last_step + 1)]
@@ -181,7 +176,7 @@ class Jobs:
 
     def cancel(self, job: JobRecord) -> bool:
         """False if the store has no room to record that: the job is then deleted instead."""
-        with _if_there_is_room():
+        with unless_full():
             self.finish(job, "cancelled")
             return True
         self._forget(job)
@@ -213,7 +208,7 @@ class Jobs:
 
     def delete(self, job: JobRecord) -> None:
         """Forget an ended job. It reads as expired from the first write on."""
-        with _if_there_is_room():
+        with unless_full():
             self.store.ended.put(job.id, replace(job, expires=1.0).to_json())
         self._forget(job)
 
@@ -226,17 +221,8 @@ class Jobs:
         if job.key:
             self._release_key(job.key, job.id)
         if self.store.ended.delete(job.id) or was_open:
-            with _if_there_is_room():  # or else the janitor corrects the count
+            with unless_full():  # or else the janitor corrects the count
                 self.store.count_bytes(-job.size)
-
-
-@contextmanager
-def _if_there_is_room() -> Iterator[None]:
-    try:
-        yield
-    except STORE_ERRORS as error:
-        if not is_full(error):
-            raise
 
 
 def short_id(job: JobRecord) -> str:

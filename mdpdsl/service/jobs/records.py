@@ -1,5 +1,6 @@
 """What the store holds about a job, as JSON. A new field needs a default, for older stores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self, get_args
 
@@ -57,6 +58,14 @@ class Ticket(_Record):
     @property
     def key(self) -> str:
         return f"{self.job}/{self.step}/{self.attempt}"
+
+
+def attempts_at(job: str, step: int, get: Callable[[str], bytes | None]) -> list[bytes]:
+    """The stored attempts at a step, oldest first."""
+    found: list[bytes] = []
+    while stored := get(Ticket(job, step, len(found)).key):
+        found.append(stored)
+    return found
 
 
 @dataclass(frozen=True)

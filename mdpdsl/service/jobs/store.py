@@ -14,7 +14,8 @@ Format 1. Nothing is pickled. A table is a huey storage named `mdpdsl_<table>`.
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import orjson
@@ -25,15 +26,27 @@ from mdpdsl.service.settings import StartError
 
 FORMAT_VERSION = 1
 STORE_ERRORS = (sqlite3.Error, redis.RedisError)
+_SQLITE_HAS_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE")  # a quota shows as a failed write
 
 
 def is_full(error: BaseException) -> bool:
-    """Whether the store refused a write for lack of room. A quota shows as a failed write."""
+    """Whether the store refused a write for lack of room."""
     name = getattr(error, "sqlite_errorname", None)
-    return isinstance(error, redis.OutOfMemoryError) or name in (
-        "SQLITE_FULL",
-        "SQLITE_IOERR_WRITE",
-    )
+    return name in _SQLITE_HAS_NO_ROOM or isinstance(error, redis.OutOfMemoryError)
+
+
+def describe_trouble(error: BaseException) -> str:
+    return "store full" if is_full(error) else "store unreachable"
+
+
+@contextmanager
+def unless_full() -> Iterator[None]:
+    """Skips the rest of a block for which the store has no room."""
+    try:
+        yield
+    except STORE_ERRORS as error:
+        if not is_full(error):
+            raise
 
 
 class KeyValueTable:

@@ -3,33 +3,29 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+lazy import resource
 
 from mdpdsl.service.settings import GIB, MIB
 
 _COMPILER_ROOM = 2 * GIB  # LLVM ends the process if an allocation fails
 _NEARLY_FULL = 48 * MIB
 _MOST_GROWTH = 256 * MIB
+_IS_ENFORCED = sys.platform == "linux"  # no other system enforces such a limit
 
-if sys.platform == "linux":
-    import resource
 
-    def _size(name: bytes = b"VmSize") -> int:
-        with open("/proc/self/status", "rb", buffering=0) as status:
-            _, found, rest = status.read().partition(name + b":")
-        return int(rest.split(None, 1)[0]) * 1024 if found else 0
+def _size(name: bytes = b"VmSize") -> int:
+    if not _IS_ENFORCED:
+        return 0
+    with open("/proc/self/status", "rb", buffering=0) as status:
+        _, found, rest = status.read().partition(name + b":")
+    return int(rest.split(None, 1)[0]) * 1024 if found else 0
 
-    def _restrict(size: int | None) -> None:
+
+def _restrict(size: int | None) -> None:
+    if _IS_ENFORCED:
         _, hard = resource.getrlimit(resource.RLIMIT_AS)
         most = sys.maxsize if hard == resource.RLIM_INFINITY else hard
         resource.setrlimit(resource.RLIMIT_AS, (hard if size is None else min(size, most), hard))
-
-else:  # no other system enforces such a limit
-
-    def _size(name: bytes = b"VmSize") -> int:
-        return 0
-
-    def _restrict(size: int | None) -> None:
-        pass
 
 
 class MemoryCap:

@@ -16,15 +16,14 @@ from dataclasses import dataclass, field
 
 from mdpdsl.service.metrics import WAITING_REQUESTS
 from mdpdsl.service.problems import JOBS_PATH, busy, out_of_time
-from mdpdsl.service.workers.protocol import WorkOrder
-from mdpdsl.service.workers.slots import (
-    POLL_SECONDS,
+from mdpdsl.service.workers.process import POLL_SECONDS
+from mdpdsl.service.workers.protocol import (
     DeadlineExceeded,
     WorkCallbacks,
     WorkCancelled,
-    WorkerFactory,
-    WorkerSlot,
+    WorkOrder,
 )
+from mdpdsl.service.workers.slots import WorkerFactory, WorkerSlot
 
 _TRIAL_SECONDS = 0.5
 _SHORT_TRIAL_SECONDS = 0.04  # about what it takes to replace the worker afterwards

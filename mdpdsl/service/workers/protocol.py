@@ -1,7 +1,8 @@
-"""What the service and a worker process say to each other, over one pipe."""
+"""What the service and a worker process say to each other, over one pipe, and how work ends."""
 
+from collections.abc import Callable
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 # The phases of every order, which a worker always reports. Tasks report finer ones to jobs.
 READING, WORKING, WRITING = "reading the request", "working", "writing the result"
@@ -38,3 +39,19 @@ class Reply(bytes, Enum):
     RETIRING = b"x"  # replace this worker once it has answered
     RESULT = b"="
     PROBLEM = b"!"
+
+
+class DeadlineExceeded(Exception):
+    """The work met its deadline, and was stopped."""
+
+
+class WorkCancelled(Exception):
+    """Nobody waits for the work any more, and it was stopped."""
+
+
+class WorkCallbacks(NamedTuple):
+    """How the caller follows its work."""
+
+    is_cancelled: Callable[[], bool]
+    on_progress: Callable[[dict[str, Any]], None] = lambda progress: None
+    on_fault: Callable[[str], None] = lambda fault: None

@@ -6,9 +6,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 import orjson
 
@@ -17,13 +16,16 @@ from mdpdsl.service.logs import log
 from mdpdsl.service.metrics import BUSY_WORKERS, WORKERS_ENDED
 from mdpdsl.service.problems import HttpProblem, out_of_memory
 from mdpdsl.service.settings import Settings
-from mdpdsl.service.workers.process import serve_orders
-from mdpdsl.service.workers.protocol import READING, WRITING, Reply, WorkOrder
-
-POLL_SECONDS = 0.05
-
-# Starting a process reaps all that have ended, which must not happen while one is being joined.
-_CHILDREN = threading.Lock()
+from mdpdsl.service.workers.process import WorkerProcess
+from mdpdsl.service.workers.protocol import (
+    READING,
+    WRITING,
+    DeadlineExceeded,
+    Reply,
+    WorkCallbacks,
+    WorkCancelled,
+    WorkOrder,
+)
 
 _WORKER_ENVIRONMENT = {
     # Workers run side by side already, and each further thread or arena takes address space.
@@ -32,22 +34,6 @@ _WORKER_ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "1",
     "PYTHONSAFEPATH": "1",  # import nothing from the current folder
 }
-
-
-class DeadlineExceeded(Exception):
-    """The work met its deadline, and was stopped."""
-
-
-class WorkCancelled(Exception):
-    """Nobody waits for the work any more, and it was stopped."""
-
-
-class WorkCallbacks(NamedTuple):
-    """How the caller follows its work."""
-
-    is_cancelled: Callable[[], bool]
-    on_progress: Callable[[dict[str, Any]], None] = lambda progress: None
-    on_fault: Callable[[str], None] = lambda fault: None
 
 
 class WorkerFactory:
@@ -93,49 +79,15 @@ class WorkerFactory:
                 slot.refill_if_idle()
             self._closed.wait(0.5)
 
-    def start_worker(self, *, for_jobs: bool) -> _WorkerHandle:
+    def start_worker(self, *, for_jobs: bool) -> WorkerProcess:
         if self._closed.is_set():
             raise WorkCancelled
         if self.is_warm:
             with suppress(OSError, EOFError):
-                return _WorkerHandle("forkserver", self.settings, for_jobs)
+                return WorkerProcess("forkserver", self.settings, for_jobs)
             self.is_warm = False
             log("the fork server is gone; each worker starts from scratch")
-        return _WorkerHandle("spawn", self.settings, for_jobs)
-
-
-class _WorkerHandle:
-    def __init__(self, method: str, settings: Settings, for_jobs: bool) -> None:
-        context: Any = multiprocessing.get_context(method)
-        self.is_warm = method == "forkserver"
-        self.is_ready = False
-        self.phase = READING
-        self.pipe, far_end = context.Pipe()
-        with far_end, _CHILDREN:
-            arguments = (far_end, settings, for_jobs)
-            self._process = context.Process(target=serve_orders, args=arguments, daemon=True)
-            self._process.start()
-        self.pid = self._process.pid
-
-    def has_died(self) -> bool:
-        """For an idle process, which says that it is ready and then nothing."""
-        try:
-            while self.pipe.poll():
-                self.pipe.recv_bytes()
-                self.is_ready = True
-        except EOFError, OSError:
-            return True
-        return False
-
-    def end(self) -> int | None:
-        """Kill it, and give its exit code."""
-        self._process.kill()
-        self.pipe.close()
-        with _CHILDREN:
-            self._process.join()
-            code: int | None = self._process.exitcode
-            self._process.close()
-        return code
+        return WorkerProcess("spawn", self.settings, for_jobs)
 
 
 class WorkerSlot:
@@ -145,7 +97,7 @@ class WorkerSlot:
         self._pool = "jobs" if for_jobs else "requests"
         self._busy = BUSY_WORKERS.labels(self._pool)
         self._in_use = threading.Lock()
-        self._process: _WorkerHandle | None = None
+        self._process: WorkerProcess | None = None
 
     def run(
         self, order: WorkOrder, payloads: Sequence[bytes], seconds: float, callbacks: WorkCallbacks
@@ -178,14 +130,14 @@ class WorkerSlot:
                 self._process.end()
                 self._process = None
 
-    def _cause_of_death(self, process: _WorkerHandle, code: int | None) -> HttpProblem:
+    def _cause_of_death(self, process: WorkerProcess, code: int | None) -> HttpProblem:
         # Where an allocation fails, orjson crashes instead of raising MemoryError.
         if process.phase in (READING, WRITING) and code in (-signal.SIGSEGV, -signal.SIGABRT):
             return out_of_memory(self._factory.settings, job=self._for_jobs)
         detail = f"the worker process ended (exit code {code}) and has been replaced"
         return HttpProblem("worker-died", detail)
 
-    def _filled(self) -> _WorkerHandle:
+    def _filled(self) -> WorkerProcess:
         if self._process and self._process.has_died():
             self._end("died")
         elif self._process and self._factory.is_warm and not self._process.is_warm:
@@ -209,20 +161,20 @@ class WorkerSlot:
 
     def _exchange(
         self,
-        process: _WorkerHandle,
+        process: WorkerProcess,
         order: WorkOrder,
         payloads: Sequence[bytes],
         seconds: float,
         callbacks: WorkCallbacks,
     ) -> tuple[bytes, bytes]:
         if not process.is_ready:
-            _next_message(process, float("inf"), callbacks)
+            process.receive(float("inf"), callbacks.is_cancelled)
             process.is_ready = self._factory.can_start_workers = True
         for message in (orjson.dumps([len(payloads), *order]), *payloads):
             process.pipe.send_bytes(message)
         deadline, retiring = time.monotonic() + seconds, False
         while True:
-            message = _next_message(process, deadline, callbacks)
+            message = process.receive(deadline, callbacks.is_cancelled)
             match reply := Reply(message[:1]):
                 case Reply.PROGRESS:
                     progress = orjson.loads(message[1:])
@@ -241,14 +193,3 @@ class WorkerSlot:
                     if retiring:
                         self._end("retired")
                     return reply, content
-
-
-def _next_message(process: _WorkerHandle, deadline: float, callbacks: WorkCallbacks) -> bytes:
-    while True:
-        if callbacks.is_cancelled():
-            raise WorkCancelled
-        left = deadline - time.monotonic()
-        if left <= 0:
-            raise DeadlineExceeded
-        if process.pipe.poll(min(left, POLL_SECONDS)):
-            return bytes(process.pipe.recv_bytes())

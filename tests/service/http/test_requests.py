@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from mdpdsl.api.examples import example_names
-from mdpdsl.api.tasks import run_task
+from tests.service.internals import example_names, run_task
 from tests.service.running import wait_for
 from tests.service.samples import GRID, RING, ROBOT, ROBOT_VALUE, problem, without_times
 

@@ -12,17 +12,19 @@ from types import SimpleNamespace
 import pytest
 import redis
 
-from mdpdsl.service.jobs import janitor as janitor_module
-from mdpdsl.service.jobs import lifecycle as jobs_module
-from mdpdsl.service.jobs.addresses import open_store
-from mdpdsl.service.jobs.janitor import Janitor
-from mdpdsl.service.jobs.lifecycle import Jobs
-from mdpdsl.service.jobs.runner import run_next
-from mdpdsl.service.jobs.store import JobStore, KeyValueTable
-from mdpdsl.service.problems import HttpProblem
-from mdpdsl.service.settings import Settings, StartError
-from mdpdsl.service.workers.execution import execute
-from mdpdsl.service.workers.protocol import WorkOrder
+from tests.service.internals import (
+    HttpProblem,
+    Janitor,
+    Jobs,
+    JobStore,
+    KeyValueTable,
+    Settings,
+    StartError,
+    WorkOrder,
+    execute,
+    open_store,
+    run_next,
+)
 from tests.service.machine import redis_server
 from tests.service.samples import ROBOT, ROBOT_VALUE
 
@@ -124,14 +126,11 @@ def test_the_first_outcome_stands(jobs, first, kept):
     assert list(jobs.store.blobs.items().values()) == ([kept] if kept else [])
 
 
-def test_results_expire_and_free_their_key(jobs, monkeypatch):
+def test_results_expire_and_free_their_key(jobs):
+    jobs.settings = replace(SETTINGS, keep_seconds=0)
     job = jobs.submit(job_input(), "key")
-    settle(jobs)
-    later = SimpleNamespace(
-        time=lambda: job.created + 2 * SETTINGS.keep_seconds, monotonic=lambda: 1
-    )
-    for module in (jobs_module, janitor_module):
-        monkeypatch.setattr(module, "time", later)
+    run_next(jobs, SimpleNamespace(run=work), threading.Event())
+    assert f"{job.id}/result" in jobs.store.blobs
     assert jobs.find(job.id) is None
     Janitor(jobs).tidy()
     assert (contents(jobs.store), jobs.store.count_bytes()) == ([], 0)

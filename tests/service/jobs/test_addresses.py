@@ -4,8 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from mdpdsl.service.jobs.addresses import open_store
-from mdpdsl.service.settings import StartError
+from tests.service.internals import StartError, open_store
 from tests.service.machine import redis_server
 
 PASSWORD = "12/hun#ter?two=@[&]"
@@ -59,7 +58,7 @@ def test_no_refusal_shows_a_password(host, tmp_path, monkeypatch, address, sign)
 
 
 def test_options_are_understood_or_refused(host):
-    address = f"redis://:{PASSWORD}@{host}/0?socket_timeout=0.2"
+    address = f"redis://:{PASSWORD}@{host}/0?socket_timeout=0.2&socket_connect_timeout=0.2"
     assert host in refusal(f"{address}&ssl=true")  # this Redis speaks no TLS
     assert "does not know an option" in refusal(f"{address}&colour=red")
     assert "must have the form" in refusal(f"{address}&db=first")

@@ -4,8 +4,7 @@ import sys
 import jsonschema_rs
 import pytest
 
-from mdpdsl.api.examples import example_text
-from mdpdsl.api.tasks import TASK_NAMES
+from tests.service.internals import TASK_NAMES, example_text
 from tests.service.samples import GRID
 
 

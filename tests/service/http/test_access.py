@@ -3,7 +3,7 @@ import socket
 import pytest
 from click.testing import CliRunner
 
-from mdpdsl.cli.serve import serve, worker
+from tests.service.internals import serve, worker
 from tests.service.running import Service
 from tests.service.samples import ROBOT, problem
 
