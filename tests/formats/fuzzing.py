@@ -16,13 +16,20 @@ from pathlib import Path
 import numpy as np
 
 import mdpdsl
-from mdpdsl.core.limits import Limits
-from mdpdsl.formats.common.options import ReadOptions
-from mdpdsl.formats.csv.params import read_numbers
-from mdpdsl.formats.policies.mapping import policy_from_mapping, read_policy_file
-from mdpdsl.formats.registry import read_model, recognise, write_model
-from mdpdsl.model.labels import States, StateSchema, Variable
+from mdpdsl import Limits
 from tests.formats import support
+from tests.formats.internals import (
+    ReadOptions,
+    States,
+    StateSchema,
+    Variable,
+    policy_from_mapping,
+    read_model,
+    read_numbers,
+    read_policy_file,
+    recognise,
+    write_model,
+)
 
 _LIMITS = Limits(archive_bytes=10**7, list_size=5000, actions=100, states=1000, transitions=10**5)
 _CUT = b"\n<cut>\n"  # between the names and the contents of an archive's files

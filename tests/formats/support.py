@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.model.sparse import NO_FLOATS, NO_INDICES
+from tests.formats.internals import NO_FLOATS, NO_INDICES
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"
@@ -40,7 +40,7 @@ def refusal(function, *args, **kwargs):
 
 
 def assert_sound(mdp):
-    """The promises that ir.Dynamics makes to the solvers."""
+    """The promises that `Dynamics` makes to the solvers."""
     dynamics, count = mdp.dynamics, len(mdp.states)
     types = ("u4", "i4", "f8", "u4", "u4", "u4", "f8", "f8", "u4", "f8")
     for array, dtype in zip(dynamics, types, strict=True):

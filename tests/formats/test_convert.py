@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.cli.app import run
-from mdpdsl.formats.registry import WRITTEN_AS, write_model
+from tests.formats.internals import WRITTEN_AS, run, write_model
 from tests.formats.support import (
     FOREST_P,
     ROOT,

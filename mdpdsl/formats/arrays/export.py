@@ -45,7 +45,7 @@ def arrays_of(mdp: MDP, layout: str, sparse: bool, notes: list[str]) -> tuple[An
 
 def _without_terminals(mdp: MDP, notes: list[str]) -> FlatModel:
     objective, flat = mdp.objective, flattened(mdp)
-    worth = objective.sign * mdp.dynamics.terminal_value
+    worth = objective.sign * mdp.terminal_value
     if mdp.final_value is not None and mdp.final_value.any():
         notes.append("the arrays do not hold the values after the last step: see `mdp.final_value`")
     if objective.criterion == "total":

@@ -1,5 +1,6 @@
 """Arrays in the layouts of the MDP toolbox and of QuantEcon."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -194,20 +195,18 @@ def _labels(
     return (
         States.numbered(state_count)
         if arrays.states is None
-        else States.named(names_of(arrays.states, "states", state_count)),
-        Actions.named(names_of(actions, "actions", action_count)),
+        else States.named(_names(arrays.states, "states", state_count)),
+        Actions.named(_names(actions, "actions", action_count)),
     )
 
 
-def names_of(given: Any, name: str, count: int) -> list[str]:
+def _names(given: Any, name: str, count: int) -> list[str]:
     """`count` distinct labels."""
     is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)
     if not (is_list or np.ndim(given) in (1, 2)) or len(given) != count:
         raise fault("bad-shape", f"`{name}` must be a list of {count} names")
     names = list(map(name_of, given))
-    seen: set[str] = set()
-    for each in names:
-        if each in seen:
-            raise fault("repeated-name", f"`{name}` has `{each}` more than once")
-        seen.add(each)
+    if len(set(names)) < count:
+        repeated = Counter(names).most_common(1)[0][0]
+        raise fault("repeated-name", f"`{name}` has `{repeated}` more than once")
     return names

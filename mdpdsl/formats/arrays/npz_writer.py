@@ -10,7 +10,7 @@ from mdpdsl.formats.arrays.npz_reader import VARIABLE_PREFIX
 from mdpdsl.formats.common.export import (
     own_final_values,
     start_probabilities,
-    terminal_worth,
+    terminal_values_of,
     varying_outcomes,
 )
 from mdpdsl.formats.common.variables import is_numbered
@@ -43,7 +43,7 @@ def write(mdp: MDP, notes: list[str], has_objective: bool) -> bytes:
         "average": is_average or None,
         "start": start_probabilities(mdp) if mdp.start else None,
         "terminal": ends if len(ends) else None,
-        "terminal_value": terminal_worth(mdp)[ends] if len(ends) else None,
+        "terminal_value": terminal_values_of(mdp)[ends] if len(ends) else None,
         "final_value": own_final_values(mdp),
     }
     arrays |= {key: value for key, value in optional.items() if value is not None}

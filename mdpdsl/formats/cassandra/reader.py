@@ -15,7 +15,7 @@ from mdpdsl.core.limits import Limits
 from mdpdsl.formats.cassandra.overwrites import ANY, Entries, MatrixEntry, Overwrites, overwrite
 from mdpdsl.formats.cassandra.syntax import Statement, parse, span_of, tokens_of
 from mdpdsl.formats.common.build import finish
-from mdpdsl.formats.common.faults import MOST_FAULTS, refuse
+from mdpdsl.formats.common.faults import MOST_FAULTS, SUM_TOLERANCE, refuse
 from mdpdsl.formats.common.options import ReadOptions, objective_of
 from mdpdsl.formats.common.raw_model import Place, RawModel
 from mdpdsl.formats.common.rows import CsrRows
@@ -23,7 +23,7 @@ from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Objective
 
-_SLACK = 1e-5  # the format's own
+_TOLERANCE = 10 * SUM_TOLERANCE  # the format's own
 
 
 class _DeclaredNames:
@@ -151,7 +151,7 @@ def read(text: str, options: ReadOptions) -> MDP:
         rows,
         entry_reward=rewards.values(cells),
         start=start,
-        slack=_SLACK,
+        tolerance=_TOLERANCE,
         locate=locate,
     )
     return finish(raw, options, objective)

@@ -40,10 +40,12 @@ def build(raw: RawModel, objective: Objective, name: str | None, limits: Limits)
     if objective.horizon is not None:
         final_value = _signed(raw, raw.final_value, objective.sign)
         final_value[counts == 0] = terminal_value[counts == 0]
-    action = raw.action.astype(np.int32)
+    elif raw.final_value is not None and raw.final_value.any():
+        message = "the final values are left out: they count only under a horizon"
+        raw.warnings.append(warning("final-without-horizon", message))
     dynamics = Dynamics(
         starts_of(counts),
-        action,
+        raw.action.astype(np.int32),
         reward,
         distribution,
         rows.outcome_start,
@@ -61,7 +63,7 @@ def build(raw: RawModel, objective: Objective, name: str | None, limits: Limits)
         compacted(dynamics),
         _start(raw),
         final_value,
-        warnings=(*raw.warnings, *_unused(raw, objective)),
+        warnings=tuple(raw.warnings),
         left_out=tuple(raw.left_out),
         limits=limits,
         expand_choices=expand,
@@ -75,13 +77,6 @@ def finish(
     for label, value in terminal_values(options).items():
         raw.end_in(raw.states.index(label), value)
     return build(raw, objective, name or options.name, options.limits)
-
-
-def _unused(raw: RawModel, objective: Objective) -> list[Diagnostic]:
-    if objective.horizon is None and raw.final_value is not None and raw.final_value.any():
-        message = "the final values are left out: they count only under a horizon"
-        return [warning("final-without-horizon", message)]
-    return []
 
 
 def _in_state_order(raw: RawModel) -> RawModel:
@@ -134,7 +129,7 @@ def _check_choices(raw: RawModel, counts: Integers, objective: Objective) -> Non
 
 
 def _distributions(raw: RawModel, limits: Limits) -> tuple[Distributions, Indices]:
-    """The distinct rows, cleaned, and the one that each choice has."""
+    """The distinct rows, cleaned, and for each choice the position of its row among them."""
     if raw.row is None:
         distinct, distribution = distinct_rows(raw.rows, np.arange(len(raw.state), dtype=np.uint32))
     else:
@@ -147,9 +142,9 @@ def _distributions(raw: RawModel, limits: Limits) -> tuple[Distributions, Indice
             distinct, position = distinct_rows(raw.rows, np.flatnonzero(used).astype(np.uint32))
             distribution = position[np.cumsum(used)[raw.row] - 1]
     rows, totals = clean_rows(raw.rows, distinct, len(raw.states), limits)
-    slack = raw.slack * (1 + 1e-9)  # 0.333333 three times is on the edge
-    if len(totals) and not (totals.min() >= 1 - slack and totals.max() <= 1 + slack):
-        faulty = np.flatnonzero(~(np.abs(totals - 1) <= slack)[distribution])
+    low, high = 1 - raw.tolerance, 1 + raw.tolerance
+    if not (totals.min(initial=1) >= low and totals.max(initial=1) <= high):
+        faulty = np.flatnonzero(~((totals >= low) & (totals <= high))[distribution])
         refuse(first_faults(faulty, lambda choice: row_fault(raw, choice)))
     return rows, distribution
 
@@ -222,12 +217,12 @@ def _start(raw: RawModel) -> Start | None:
     if raw.start is None:
         return None
     span = raw.locate("start", 0)
-    if (wrong := ~((raw.start >= 0) & (raw.start <= 1 + raw.slack))).any():
+    if (wrong := ~((raw.start >= 0) & (raw.start <= 1 + raw.tolerance))).any():
         state = int(wrong.argmax())
         subject = f"the probability of starting in `{raw.states.label(state)}`"
         raise fault("bad-probability", f"{subject} is {raw.start[state]:.12g}", span)
     total = float(raw.start.sum())
-    if abs(total - 1) > raw.slack * (1 + 1e-9):
+    if abs(total - 1) > raw.tolerance:
         message, hint = sum_fault(total, "the probabilities of the start")
         raise fault("probability-sum", message, span, hint)
     states = np.flatnonzero(raw.start)

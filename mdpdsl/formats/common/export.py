@@ -20,15 +20,15 @@ EXPECTED_REWARDS = (
 
 
 class FlatModel(NamedTuple):
-    """Rewards have the user's sign."""
+    """Rewards have the user's sign. A state without choices is terminal."""
 
-    choice_start: Indices
-    action: ActionIds
-    reward: Floats  # of each choice
-    start: Indices  # of each choice's entries
-    successor: Indices
-    probability: Floats
-    entry_reward: Floats | None = None  # if given, it stands in for `reward`
+    choice_start: Indices  # (states + 1,)
+    action: ActionIds  # (choices,)
+    reward: Floats  # (choices,)
+    start: Indices  # (choices + 1,), of each choice's entries
+    successor: Indices  # (entries,)
+    probability: Floats  # (entries,)
+    entry_reward: Floats | None = None  # (entries,); if given, it stands in for `reward`
 
     @property
     def entry_rewards(self) -> Floats:
@@ -65,9 +65,8 @@ def varying_outcomes(mdp: MDP, notes: list[str]) -> Outcomes | None:
     if total > MOST_OUTCOMES or not is_varying:
         return None
     start = starts_of(np.concatenate([np.diff(part.start) for part in parts]))
-    return Outcomes._make(
-        [start, *(np.concatenate([part[at] for part in parts]) for at in (1, 2, 3))]
-    )
+    _, *columns = zip(*parts, strict=True)
+    return Outcomes(start, *map(np.concatenate, columns))
 
 
 def with_exits(flat: FlatModel, ends: Integers, reward: Floats, target: Integers) -> FlatModel:
@@ -149,7 +148,7 @@ def own_final_values(mdp: MDP) -> Floats | None:
     return values if values.any() else None
 
 
-def terminal_worth(mdp: MDP) -> Floats:
+def terminal_values_of(mdp: MDP) -> Floats:
     return mdp.objective.sign * mdp.dynamics.terminal_value + 0.0
 
 

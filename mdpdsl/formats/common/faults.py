@@ -7,6 +7,8 @@ from mdpdsl.core.arrays import Integers
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, Span
 
 MOST_FAULTS = 10
+# How far probabilities may sum from 1. 0.333333 three times is on the edge, and must pass.
+SUM_TOLERANCE = 1e-6 * (1 + 1e-9)
 
 
 def first_faults(

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Flags, Floats, Integers
 from mdpdsl.core.diagnostics import Diagnostic, Span
-from mdpdsl.formats.common.faults import sum_fault
+from mdpdsl.formats.common.faults import SUM_TOLERANCE, sum_fault
 from mdpdsl.formats.common.rows import CsrRows
 from mdpdsl.model.labels import Actions, States
 
@@ -36,13 +36,10 @@ class RawModel:
     terminal_value: Floats | None = None  # of each state, 0 unless it is terminal
     final_value: Floats | None = None  # of each state that is not terminal, after a horizon
     start: Floats | None = None  # of each state
-    slack: float = 1e-6  # how far probabilities may sum from 1
+    tolerance: float = SUM_TOLERANCE
     locate: Callable[[Place, int], Span | None] = lambda place, position: None
     warnings: list[Diagnostic] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # see `MDP`
-
-    def row_of(self, choice: int) -> int:
-        return choice if self.row is None else int(self.row[choice])
 
     def name(self, choice: int) -> str:
         action, state = int(self.action[choice]), int(self.state[choice])
@@ -59,17 +56,15 @@ class RawModel:
 
 def row_fault(raw: RawModel, choice: int) -> Diagnostic:
     """Why a choice's row is not a distribution."""
-    row, name = raw.row_of(choice), raw.name(choice)
+    row, name = choice if raw.row is None else int(raw.row[choice]), raw.name(choice)
     first, last = raw.rows.start[row : row + 2].tolist()
-    successor, probability = (
-        raw.rows.successors(np.arange(first, last)),
-        raw.rows.probability[first:last],
-    )
+    successor = raw.rows.successors(np.arange(first, last))
+    probability = raw.rows.probability[first:last]
     if (outside := successor >= len(raw.states)).any():
         state = successor[outside].view(f"i{successor.itemsize}")[0]
         message = f"{name} leads to state {state}, but the states are 0..{len(raw.states) - 1}"
         return Diagnostic("unknown-state", message, raw.locate("choice", choice))
-    if (wrong := ~((probability >= 0) & (probability <= 1 + raw.slack))).any():
+    if (wrong := ~((probability >= 0) & (probability <= 1 + raw.tolerance))).any():
         entry = int(wrong.argmax())
         chance, target = probability[entry], raw.states.label(int(successor[entry]))
         message = f"{name} leads to `{target}` with probability {chance:.12g}"

@@ -15,7 +15,7 @@ Words = NDArray[np.uint64]
 
 _PARALLEL_FROM = 400_000  # entries
 _SAMPLED_FROM = 4096  # rows
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 _HALF = np.uint64(32)
 _MOST_PROBES = 64  # crafted collisions cost some sharing, not quadratic time
 
@@ -26,9 +26,9 @@ class CsrRows(NamedTuple):
     In a dense one, `successor` is as long as one row, and serves them all.
     """
 
-    start: Indices
-    successor: Integers  # unsigned, so that a negative one is out of range
-    probability: Floats
+    start: Indices  # (rows + 1,), rising from 0 to the number of entries
+    successor: Integers  # (entries,), unsigned, so that a negative one is out of range
+    probability: Floats  # (entries,)
 
     @classmethod
     def of(cls, start: Integers, successor: Integers, probability: Floats) -> CsrRows:
@@ -69,7 +69,7 @@ def distinct_rows(rows: CsrRows, wanted: Indices) -> tuple[Indices, Indices]:
 
 
 def _sharing_pays(rows: CsrRows, wanted: Indices) -> bool:
-    """Whether a sample has as many twins as it would if a row had half a twin on average."""
+    """Whether a sample has as many repeats as it would if a row had half an equal on average."""
     if len(wanted) <= _SAMPLED_FROM:
         return True
     size = 12 * math.isqrt(len(wanted))
@@ -93,14 +93,11 @@ def _group(rows: CsrRows, wanted: Indices) -> tuple[Indices, Indices]:
     hashes = np.empty(len(wanted), np.uint64)
     distinct, group = np.empty_like(wanted), np.empty_like(wanted)
     bits = rows.probability.view(np.uint64)
-    count = _group_equal.for_work(8 * _entries(rows, len(wanted)))(
+    entries = len(wanted) * (1 + len(rows.probability) // max(rows.row_count, 1))
+    count = _group_equal.for_work(8 * entries)(
         rows.start, rows.successor, bits, wanted, slots, hashes, distinct, group
     )
     return distinct[:count], group
-
-
-def _entries(rows: CsrRows, row_count: int) -> int:
-    return row_count * (1 + len(rows.probability) // max(rows.row_count, 1))
 
 
 @kernel
@@ -114,23 +111,23 @@ def _group_equal(
     distinct: Indices,
     group: Indices,
 ) -> int:
-    """Hash each row and, while it is still in the cache, compare it with its likely twin."""
+    """Hash each row and, while it is still in the cache, compare it with its likely equal."""
     count, mask = 0, len(slots) - 1
     for i in range(len(wanted)):
         first, last = start[wanted[i]], start[wanted[i] + 1]
         digest, listed = np.uint64(0), listed_at(first, successor, bits)
         for k in range(last - first):
-            mixed = (bits[np.uint64(first + k)] + successor[np.uint64(listed + k)]) * _MIXER
+            mixed = (bits[np.uint64(first + k)] + successor[np.uint64(listed + k)]) * MIXER
             digest += mixed ^ (mixed >> _HALF)
-        slot = int((digest * _MIXER) >> _HALF) & mask
+        slot = int((digest * MIXER) >> _HALF) & mask
         found = count
         for _ in range(_MOST_PROBES):
             if slots[slot] == 0:
                 slots[slot] = count + 1
                 break
-            twin = int(slots[slot]) - 1
-            if hashes[twin] == digest and _equal(start, successor, bits, wanted[i], distinct[twin]):
-                found = twin
+            seen = int(slots[slot]) - 1
+            if hashes[seen] == digest and _equal(start, successor, bits, wanted[i], distinct[seen]):
+                found = seen
                 break
             slot = (slot + 1) & mask
         group[i] = found

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.core.arrays import Flags, Integers
+from mdpdsl.formats.common.rows import MIXER
 from mdpdsl.model.labels import States, StateSchema, Variable
-
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 # Whole numbers, bools, or positions in a list of symbols.
 Column = tuple[Integers | Flags, Sequence[str] | None]
@@ -54,7 +53,7 @@ def _are_distinct(columns: Sequence[Integers]) -> bool:
     digests = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         digests += column.view(np.uint64)
-        digests *= _MIXER
+        digests *= MIXER
         digests ^= digests >> np.uint64(32)
     digests.sort()
     return bool((digests[1:] != digests[:-1]).all())

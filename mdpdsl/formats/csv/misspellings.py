@@ -16,24 +16,24 @@ from mdpdsl.formats.common.raw_model import RawModel
 _MOST_COMPARISONS = 100_000  # of names, in the search for a misspelt one
 
 
-def have_twins(names: list[str]) -> Flags:
+def have_lookalikes(names: list[str]) -> Flags:
     """Which names differ from another one only in letter case, spacing or padding with zeros."""
     folded = list(map(_folded, names))
     counts = Counter(folded)
     return np.array([counts[name] > 1 for name in folded])
 
 
-def refuse_stray_twins(raw: RawModel, names: list[str], meant: Integers) -> None:
+def refuse_stray_lookalikes(raw: RawModel, names: list[str], meant: Integers) -> None:
     """Rows of `High`, to which nothing leads, are probably missing from `high`."""
 
     def stray(state: int) -> Diagnostic:
         name = names[state]
-        twin = next(other for other in names if other != name and _folded(other) == _folded(name))
-        hint = f"did you mean `{twin}`? If it is a state of its own, give it a start_probability"
+        like = next(other for other in names if other != name and _folded(other) == _folded(name))
+        hint = f"did you mean `{like}`? If it is a state of its own, give it a start_probability"
         message = f"no row leads to the state `{name}`"
         return Diagnostic("unknown-state", message, raw.locate("state", state), hint)
 
-    is_stray = have_twins(names) & ~np.isin(np.arange(len(names)), meant)
+    is_stray = have_lookalikes(names) & ~np.isin(np.arange(len(names)), meant)
     refuse(first_faults(np.flatnonzero(is_stray), stray))
 
 
@@ -49,17 +49,17 @@ def end_states_without_rows(
     others = [names[at] for at in np.unique(listed).tolist()]
     by_spelling = {_folded(name): name for name in others}
     by_letters = {_letters(name): name for name in others}
-    twins = {}
+    meant = {}
     for at in bare.tolist():
         name, letters = names[at], _letters(names[at])
         if _folded(name) in by_spelling:
-            twins[at] = by_spelling[_folded(name)]
+            meant[at] = by_spelling[_folded(name)]
         elif letters not in by_letters and len(bare) * len(by_letters) <= _MOST_COMPARISONS:
             for near in get_close_matches(letters, by_letters, 1, cutoff=0.75):
-                twins[at] = by_letters[near]
+                meant[at] = by_letters[near]
 
     def misspelt(state: int) -> Diagnostic:
-        hint = f"did you mean `{twins[state]}`? If it is terminal, add a row with only its name"
+        hint = f"did you mean `{meant[state]}`? If it is terminal, add a row with only its name"
         message = f"the state `{names[state]}` has no rows"
         return Diagnostic("unknown-state", message, raw.locate("state", state), hint)
 
@@ -68,7 +68,7 @@ def end_states_without_rows(
         hint = "a row with only its name says so"
         return warning("assumed-terminal", message, raw.locate("state", state), hint)
 
-    refuse(first_faults(list(twins), misspelt))
+    refuse(first_faults(list(meant), misspelt))
     raw.warnings += first_faults(bare, assumed)
 
 

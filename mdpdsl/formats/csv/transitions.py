@@ -15,7 +15,7 @@ from mdpdsl.formats.common.options import ReadOptions, objective_of
 from mdpdsl.formats.common.raw_model import Place, RawModel
 from mdpdsl.formats.common.rows import CsrRows
 from mdpdsl.formats.csv.columns import TransitionColumns
-from mdpdsl.formats.csv.misspellings import end_states_without_rows, refuse_stray_twins
+from mdpdsl.formats.csv.misspellings import end_states_without_rows, refuse_stray_lookalikes
 from mdpdsl.model.labels import Actions, States, StateSchema, Variable
 from mdpdsl.model.mdp import MDP
 
@@ -81,15 +81,18 @@ def _raw_model(columns: TransitionColumns, minimize: bool, options: ReadOptions)
         locate=locate,
         warnings=columns.warnings,
     )
-    raw.start = _per_state(columns, "start_probability", source, names)
-    raw.final_value = _per_state(columns, "final_value", source, names)
+    start, raw.final_value = (
+        _one_each(columns, role, columns.numbers[role], source, names)
+        for role in ("start_probability", "final_value")
+    )
+    raw.start = start if start.any() else None
     paid = "reward" if "reward" in columns else "cost"
     worth = _one_each(columns, paid, np.where(ends, reward, np.nan), source, names)
     raw.end_in(source[ends], worth[source[ends]])
     _refuse_moves_from_ends(columns, source, moves, ends, names)
     may_start = source[~np.isnan(columns.numbers["start_probability"])]
     end_states_without_rows(raw, names, source[listed], options)
-    refuse_stray_twins(raw, names, np.concatenate([successor, may_start]))
+    refuse_stray_lookalikes(raw, names, np.concatenate([successor, may_start]))
     return raw
 
 
@@ -155,13 +158,6 @@ def _states(names: list[str]) -> States:
 
 def _positions(cells: Iterable[str], names: Sequence[str]) -> Integers:
     return np.fromiter(map({name: at for at, name in enumerate(names)}.get, cells), np.int64)
-
-
-def _per_state(
-    columns: TransitionColumns, role: str, source: Integers, names: list[str]
-) -> Floats | None:
-    values = _one_each(columns, role, columns.numbers[role], source, names)
-    return values if values.any() else None
 
 
 def _one_each(

@@ -12,11 +12,11 @@ from mdpdsl.formats.common.export import (
     number_texts,
     own_final_values,
     start_probabilities,
-    terminal_worth,
+    terminal_values_of,
     varying_outcomes,
 )
 from mdpdsl.formats.csv.escaping import safe_cell
-from mdpdsl.formats.csv.misspellings import have_twins
+from mdpdsl.formats.csv.misspellings import have_lookalikes
 from mdpdsl.model.mdp import MDP
 
 
@@ -33,7 +33,7 @@ def write(mdp: MDP, notes: list[str]) -> bytes:
     ends = np.flatnonzero(mdp.dynamics.is_terminal)
     at = flat.start[flat.choice_start[ends]].astype(np.int64)
     state = np.insert(owners(flat.choice_start)[choice], at, ends)
-    paid = np.insert(flat.entry_rewards, at, terminal_worth(mdp)[ends])
+    paid = np.insert(flat.entry_rewards, at, terminal_values_of(mdp)[ends])
     columns = {
         "state": states[state],
         "action": np.insert(actions[flat.action[choice]], at, ""),
@@ -44,7 +44,7 @@ def write(mdp: MDP, notes: list[str]) -> bytes:
     first_rows = np.searchsorted(state, np.arange(len(states)))
     start, final = start_probabilities(mdp), own_final_values(mdp)
     # A start probability, even 0, says that `High` beside `high` is meant.
-    per_state = [("start_probability", start, (start > 0) | have_twins(mdp.states.labels))]
+    per_state = [("start_probability", start, (start > 0) | have_lookalikes(mdp.states.labels))]
     per_state += [] if final is None else [("final_value", final, final != 0)]
     for name, values, is_given in per_state:
         if is_given.any():

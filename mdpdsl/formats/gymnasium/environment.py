@@ -20,7 +20,7 @@ class _StepOutcomes(NamedTuple):
     """What may follow one action in one state."""
 
     action: int
-    probability: Floats
+    probability: Floats  # this and the rest have an element for each outcome
     successor: Integers
     reward: Floats
     terminated: Flags
@@ -66,7 +66,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self._state: int | None = None
         self._step = 0
         self._built = (0, mdp.dynamics)
-        self._turns: dict[tuple[int, int, int], _StepOutcomes] = {}
+        self._known: dict[tuple[int, int, int], _StepOutcomes] = {}
         self._remembered = 0
 
     def reset(
@@ -86,16 +86,16 @@ class ModelEnv(gymnasium.Env[Any, Any]):
             raise gymnasium.error.ResetNeeded("call reset before step, and after an episode ends")
         if not self.action_space.contains(action):
             raise gymnasium.error.InvalidAction(f"{action!r} is not in {self.action_space}")
-        turn = self._turn(self._state, int(action), self._step if self._horizon else 0)
-        drawn = self._draw(turn.probability.cumsum())
+        outcomes = self._outcomes(self._state, int(action), self._step if self._horizon else 0)
+        drawn = self._draw(outcomes.probability.cumsum())
         self._step += 1
-        observation, info = self._arrive(int(turn.successor[drawn]))
-        terminated = bool(turn.terminated[drawn])
+        observation, info = self._arrive(int(outcomes.successor[drawn]))
+        terminated = bool(outcomes.terminated[drawn])
         truncated = self._most_steps is not None and self._step >= self._most_steps
         if terminated:
             self._state = None
-        info["action"] = turn.action
-        return observation, float(turn.reward[drawn]), terminated, truncated, info
+        info["action"] = outcomes.action
+        return observation, float(outcomes.reward[drawn]), terminated, truncated, info
 
     @cached_property
     def P(self) -> dict[int, dict[int, list[tuple[Any, ...]]]]:
@@ -106,7 +106,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self.mdp.limits.check("transitions", len(self.mdp.states) * len(actions))
 
         def listed(state: int, action: int) -> list[tuple[Any, ...]]:
-            _, *columns = self._turn(state, action, 0)
+            _, *columns = self._outcomes(state, action, 0)
             return list(zip(*(np.asarray(column).tolist() for column in columns), strict=True))
 
         return {s: {a: listed(s, a) for a in actions} for s in range(len(self.mdp.states))}
@@ -125,15 +125,15 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         mask[dynamics.action[slice(*dynamics.choice_start[state : state + 2])]] = 1
         return state if self._horizon is None else (self._step, state), {"action_mask": mask}
 
-    def _turn(self, state: int, action: int, step: int) -> _StepOutcomes:
-        if (state, action, step) not in self._turns:
+    def _outcomes(self, state: int, action: int, step: int) -> _StepOutcomes:
+        if (state, action, step) not in self._known:
             if self._remembered > _MOST_REMEMBERED:
-                self._turns, self._remembered = {}, 0
-            self._turns[state, action, step] = turn = self._new_turn(state, action, step)
-            self._remembered += 20 + len(turn.reward)
-        return self._turns[state, action, step]
+                self._known, self._remembered = {}, 0
+            self._known[state, action, step] = outcomes = self._list_outcomes(state, action, step)
+            self._remembered += 20 + len(outcomes.reward)
+        return self._known[state, action, step]
 
-    def _new_turn(self, state: int, action: int, step: int) -> _StepOutcomes:
+    def _list_outcomes(self, state: int, action: int, step: int) -> _StepOutcomes:
         mdp, dynamics = self.mdp, self._dynamics(step)
         if self._is_terminal[state]:  # only an episode that starts here takes a step here
             here = np.array([state])

@@ -11,7 +11,7 @@ import numpy as np
 from mdpdsl.core.arrays import Floats, Integers, owners
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span, did_you_mean, fault
 from mdpdsl.core.files import decode_text
-from mdpdsl.formats.common.faults import first_faults, refuse, sum_fault
+from mdpdsl.formats.common.faults import SUM_TOLERANCE, first_faults, refuse, sum_fault
 from mdpdsl.formats.common.variables import name_of
 from mdpdsl.formats.csv.table import CsvTable
 from mdpdsl.formats.policies.table import (
@@ -24,7 +24,6 @@ from mdpdsl.formats.policies.table import (
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.model.sparse import Dynamics
 
-_SLACK = 1e-6 * (1 + 1e-9)
 _TABLE_KEY = "table"
 
 
@@ -207,14 +206,14 @@ def _unspaced(label: str) -> str:
 
 
 def _chance(chance: Any, state: Any) -> float:
-    if isinstance(chance, Real) and not chance < 0 and chance <= 1 + _SLACK:
+    if isinstance(chance, Real) and not chance < 0 and chance <= 1 + SUM_TOLERANCE:
         return float(chance)
     message = f"a chance in `{state}` is {chance!r:.40}, not a number from 0 to 1"
     raise fault("bad-probability", message)
 
 
 def _weights(mdp: MDP, dynamics: Dynamics, rule: _DecisionRule, at_step: str) -> Floats:
-    """The chance of each choice. A state with at most one action may be left out."""
+    """The chance of each choice of `dynamics`. A state with at most one action may be left out."""
     counts, state_of = np.diff(dynamics.choice_start), owners(dynamics.choice_start)
     used = (rule.action >= 0) & (rule.chance > 0) & (counts[rule.state] > 0)
     state, action = rule.state[used], rule.action[used]
@@ -245,5 +244,6 @@ def _weights(mdp: MDP, dynamics: Dynamics, rule: _DecisionRule, at_step: str) ->
         message, hint = sum_fault(totals[at], f"the policy's chances in {where}")
         return Diagnostic("probability-sum", message, hint=hint)
 
-    refuse(first_faults(np.flatnonzero((np.abs(totals - 1) > _SLACK) & (counts > 0)), not_one))
+    is_off = (np.abs(totals - 1) > SUM_TOLERANCE) & (counts > 0)
+    refuse(first_faults(np.flatnonzero(is_off), not_one))
     return weights / totals[state_of]

@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mdpdsl.core.arrays import Floats, owners
+from mdpdsl.core.arrays import Flags, Floats, owners
 from mdpdsl.formats.common.export import (
     flattened,
     number_texts,
     own_final_values,
     start_probabilities,
-    terminal_worth,
+    terminal_values_of,
     varying_outcomes,
 )
 from mdpdsl.model.mdp import MDP
@@ -78,7 +78,7 @@ def _start(mdp: MDP, names: Texts) -> Iterator[str]:
 
 
 def _terminals(mdp: MDP, names: Texts) -> Iterator[str]:
-    is_terminal, worth = mdp.dynamics.is_terminal, terminal_worth(mdp)
+    is_terminal, worth = mdp.dynamics.is_terminal, terminal_values_of(mdp)
     values = np.unique(worth[is_terminal])
     if len(values) > _MOST_LISTED:
         yield f"terminal {_condition(is_terminal, names)} value {_by_state(worth)}"
@@ -88,7 +88,7 @@ def _terminals(mdp: MDP, names: Texts) -> Iterator[str]:
         yield f"terminal {condition}" + (f" value {text}" if value else "")
 
 
-def _condition(members: NDArray[np.bool_], names: Texts) -> str:
+def _condition(members: Flags, names: Texts) -> str:
     if np.count_nonzero(members) > _MOST_LISTED:
         return f"{_by_state(members.astype(np.float64))} == 1"
     chosen = names[members]

@@ -67,7 +67,7 @@ class UmbArchive:
         elif data.startswith(b"\xfd7zXZ"):
             self._stream = lzma.LZMAFile(self._stream)  # noqa: SIM115
         self._headers = _HeaderStream(self._stream, limits)
-        with _faults():
+        with _as_faults():
             self._tar = tarfile.TarFile(fileobj=cast(Any, self._headers))
             entry = next((each for name, each in self._files() if name == _INDEX), None)
             if entry is None:
@@ -78,7 +78,7 @@ class UmbArchive:
     def unpack(self, sizes: Mapping[str, int | None]) -> dict[str, Bytes]:
         """Those of the files that are there. A size of None allows any."""
         found = {}
-        with _faults():
+        with _as_faults():
             for name, entry in self._files():
                 if name in sizes:
                     if name in found:
@@ -114,7 +114,7 @@ class UmbArchive:
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
+def _as_faults() -> Iterator[None]:
     try:
         yield
     except orjson.JSONDecodeError as error:

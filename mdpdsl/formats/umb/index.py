@@ -1,6 +1,7 @@
 """What a UMB file's index says, and so which of its files a reading needs."""
 
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import Any
 
 from mdpdsl.core.diagnostics import did_you_mean, fault
 from mdpdsl.formats.common.options import ReadOptions
@@ -8,21 +9,37 @@ from mdpdsl.formats.umb.archive import damaged, member
 from mdpdsl.formats.umb.values import VALUATIONS, fields_of, real_size, set_size, text_sizes
 
 ACTIONS = "actions/choices"
-INITIAL = "state-is-initial.bin"
-# UMB has no terminal states, start probabilities or final values. A file that we write has them
-# in a group of annotations that other tools pass over.
 OWN_GROUP = "mdpdsl"
-OWN_TERMINAL, OWN_START, OWN_FINAL_VALUE = "terminal", "start-probability", "final-value"
-OWN_SINK = "sink"  # the state that was added for terminal states to lead to
+
+
+class UmbFile(StrEnum):
+    """The files that have the same name in every archive."""
+
+    CHOICE_START = "state-to-choices.bin"
+    BRANCH_START = "choice-to-branches.bin"
+    TARGET = "branch-to-target.bin"
+    PROBABILITY = "branch-to-probability.bin"
+    INITIAL = "state-is-initial.bin"
+    ACTION = f"{ACTIONS}/values.bin"
+    VALUATION = f"{VALUATIONS}/valuations.bin"
+    CLASS = f"{VALUATIONS}/valuation-to-class.bin"
+
+
+class OwnAnnotation(StrEnum):
+    """What UMB lacks. We write it in a group of annotations that other tools pass over."""
+
+    TERMINAL = "terminal"
+    START = "start-probability"
+    FINAL_VALUE = "final-value"
+    SINK = "sink"  # the state that was added for terminal states to lead to
+
+    @property
+    def file(self) -> str:
+        return annotation_file(OWN_GROUP, self)
 
 
 def annotation_file(group: str, identifier: str, entities: str = "states") -> str:
     return f"annotations/{group}/{identifier}/{entities}/values.bin"
-
-
-class RewardFiles(NamedTuple):
-    files: dict[str, str]  # by what they apply to: states, choices or branches
-    size: int  # of a number
 
 
 class UmbIndex:
@@ -46,7 +63,7 @@ class UmbIndex:
         self._has_valuations = "states" in member(index, "valuations", dict, {})
         self._annotations = member(index, "annotations", dict, {})
         self.own = set(member(self._annotations, OWN_GROUP, dict, {}))
-        self.rewards = self._rewards(options.reward)
+        self.reward_files, self.reward_size = self._rewards(options.reward)
         self.labels = {label: self._label_file(label) for label in map(str, options.terminal)}
 
     def names(self, group: str) -> dict[str, str]:
@@ -56,7 +73,7 @@ class UmbIndex:
 
     def unread(self, reward: str | None, has_variables: bool) -> list[str]:
         """What the file has and the model lacks."""
-        kept = {"init", *(self.own & {OWN_TERMINAL, OWN_SINK})}
+        kept = {"init", *(self.own & {OwnAnnotation.TERMINAL, OwnAnnotation.SINK})}
         groups = {
             "labels": [name for name in self.names("aps") if name not in kept],
             "rewards": [n for n, key in self.names("rewards").items() if reward not in (n, key)],
@@ -72,9 +89,10 @@ class UmbIndex:
         hint = did_you_mean(name, known) or f"it has {', '.join(list(known)[:20]) or 'none'}"
         raise fault(f"unknown-{noun.split()[0]}", f"the file has no {noun} `{name}`", hint=hint)
 
-    def _rewards(self, name: str | None) -> RewardFiles:
+    def _rewards(self, name: str | None) -> tuple[dict[str, str], int]:
+        """Its files, by whether they are of states, choices or branches, and a number's bytes."""
         if name is None:
-            return RewardFiles({}, 8)
+            return {}, 8
         identifier = self._identifier("rewards", name, "reward structure")
         entry = self._annotations["rewards"][identifier]
         applies_to = member(entry, "applies-to", list)
@@ -85,34 +103,33 @@ class UmbIndex:
         if "probability-type" in entry and not is_certain:
             raise fault("unsupported-model", f"the rewards `{name}` are distributions")
         files = {each: annotation_file("rewards", identifier, each) for each in applies_to}
-        return RewardFiles(files, real_size(member(entry, "type", dict)))
+        return files, real_size(member(entry, "type", dict))
 
     def _label_file(self, label: str) -> str:
         if label == "init" and label not in self.names("aps"):
-            return INITIAL
+            return UmbFile.INITIAL
         return annotation_file("aps", self._identifier("aps", label, "label"))
 
     def sizes(self) -> dict[str, int | None]:
         """The files to unpack and their sizes in bytes."""
         states, choices, branches, _ = self.counts.values()
-        sets = [INITIAL, *self.labels.values()]
-        sets += [annotation_file(OWN_GROUP, each) for each in (OWN_TERMINAL, OWN_SINK)]
+        sets = [UmbFile.INITIAL, OwnAnnotation.TERMINAL.file, *self.labels.values()]
         sizes: dict[str, int | None] = {
-            "state-to-choices.bin": 8 * (states + 1),
-            "choice-to-branches.bin": 8 * (choices + 1),
-            "branch-to-target.bin": 8 * branches,
-            "branch-to-probability.bin": self.probability_size * branches,
-            f"{ACTIONS}/values.bin": 4 * choices,
-            annotation_file(OWN_GROUP, OWN_START): 8 * states,
-            annotation_file(OWN_GROUP, OWN_FINAL_VALUE): 8 * states,
+            UmbFile.CHOICE_START: 8 * (states + 1),
+            UmbFile.BRANCH_START: 8 * (choices + 1),
+            UmbFile.TARGET: 8 * branches,
+            UmbFile.PROBABILITY: self.probability_size * branches,
+            UmbFile.ACTION: 4 * choices,
+            OwnAnnotation.START.file: 8 * states,
+            OwnAnnotation.FINAL_VALUE.file: 8 * states,
             **dict.fromkeys(sets, set_size(states)),
             **text_sizes(ACTIONS),
         }
-        for entities, name in self.rewards.files.items():
-            sizes[name] = self.rewards.size * self.counts[entities]
+        for entities, name in self.reward_files.items():
+            sizes[name] = self.reward_size * self.counts[entities]
         if self.variables:
-            sizes[f"{VALUATIONS}/valuations.bin"] = None  # it depends on the states' classes
-            sizes[f"{VALUATIONS}/valuation-to-class.bin"] = 4 * states
+            sizes[UmbFile.VALUATION] = None  # it depends on the states' classes
+            sizes[UmbFile.CLASS] = 4 * states
             sizes |= text_sizes(VALUATIONS)
         return sizes
 

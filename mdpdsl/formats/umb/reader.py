@@ -17,17 +17,7 @@ from mdpdsl.formats.common.raw_model import RawModel
 from mdpdsl.formats.common.rows import CsrRows
 from mdpdsl.formats.common.variables import is_numbered
 from mdpdsl.formats.umb.archive import Bytes, UmbArchive, damaged, member
-from mdpdsl.formats.umb.index import (
-    ACTIONS,
-    INITIAL,
-    OWN_FINAL_VALUE,
-    OWN_GROUP,
-    OWN_SINK,
-    OWN_START,
-    OWN_TERMINAL,
-    UmbIndex,
-    annotation_file,
-)
+from mdpdsl.formats.umb.index import ACTIONS, OwnAnnotation, UmbFile, UmbIndex
 from mdpdsl.formats.umb.values import TOOL, VALUATIONS, flags, reals, states_with, texts
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.mdp import MDP
@@ -58,38 +48,35 @@ def _with_own_rewards(index: Any, options: ReadOptions) -> ReadOptions:
     if not is_ours or options.reward is not None or any(terminal_values(options).values()):
         return options
     has_costs = "cost" in member(member(index, "annotations", dict, {}), "rewards", dict, {})
-    return (
-        replace(options, reward="cost", minimize=True)
-        if has_costs
-        else replace(options, reward="reward")
-    )
+    paid = "cost" if has_costs else "reward"
+    return replace(options, reward=paid, minimize=options.minimize or has_costs)
 
 
 def _raw_model(index: UmbIndex, files: Files, options: ReadOptions) -> RawModel:
     state_count, choice_count, branch_count, _ = index.counts.values()
     # These come first: no count takes memory before a file of its size has been found.
-    if branch_count and "branch-to-probability.bin" not in files:
-        raise damaged("it has no branch-to-probability.bin, so every probability is 0")
-    branch_start = _runs(files, "choice-to-branches.bin", choice_count, branch_count)
-    choice_start = _runs(files, "state-to-choices.bin", state_count, choice_count)
-    target = files.get("branch-to-target.bin")
+    if branch_count and UmbFile.PROBABILITY not in files:
+        raise damaged(f"it has no {UmbFile.PROBABILITY}, so every probability is 0")
+    branch_start = _runs(files, UmbFile.BRANCH_START, choice_count, branch_count)
+    choice_start = _runs(files, UmbFile.CHOICE_START, state_count, choice_count)
+    target = files.get(UmbFile.TARGET)
     rows = CsrRows.of(
         branch_start,
         np.zeros(branch_count, np.uint64) if target is None else target.view("<u8"),
-        _reals(files, "branch-to-probability.bin", branch_count, index.probability_size),
+        _reals(files, UmbFile.PROBABILITY, branch_count, index.probability_size),
     )
     options.limits.check("actions", int(np.diff(choice_start).max()))
     state = owners(choice_start)
     action, actions = _actions(index, files, choice_start, state, options.limits)
     rewards = {
-        entities: _reals(files, name, index.counts[entities], index.rewards.size)
-        for entities, name in index.rewards.files.items()
+        entities: _reals(files, name, index.counts[entities], index.reward_size)
+        for entities, name in index.reward_files.items()
     }
     reward = rewards.get("choices")
     if "states" in rewards:
         with np.errstate(all="ignore"):
             reward = rewards["states"][state] + (0 if reward is None else reward)
-    if OWN_SINK in index.own and state_count > 1:
+    if OwnAnnotation.SINK in index.own and state_count > 1:
         state_count -= 1
     kept = slice(choice_start[state_count])
     raw = RawModel(
@@ -126,15 +113,15 @@ def _actions(
     """UMB lets choices go unnamed or share a name: these become `0`, `1` and `go`, `go#2`."""
     count = index.counts["choice-actions"]
     names = texts(files, ACTIONS) or list(map(str, range(count)))
-    if not count or len(names) != count:
-        if count:
-            raise damaged(f"it has {len(names)} names for {count} actions")
+    if not count:
         names = [""]
-    if f"{ACTIONS}/values.bin" not in files:
+    elif len(names) != count:
+        raise damaged(f"it has {len(names)} names for {count} actions")
+    if UmbFile.ACTION not in files:
         rank: Integers = np.arange(len(state)) - choice_start[state]
         labels = [_label(names[0], each) for each in range(rank.max(initial=-1) + 1)]
         return rank, Actions.named(labels)
-    named = positions(files[f"{ACTIONS}/values.bin"].view("<u4"), f"{ACTIONS}/values.bin", count)
+    named = positions(files[UmbFile.ACTION].view("<u4"), UmbFile.ACTION, count)
     first_with = {name: at for at, name in reversed(list(enumerate(names)))}
     if len(first_with) < len(names):
         named = np.array([first_with[name] for name in names])[named]
@@ -168,20 +155,19 @@ def _ranks(keys: Integers) -> Integers:
 
 
 def _states(index: UmbIndex, files: Files, count: int) -> States:
-    records = files.get(f"{VALUATIONS}/valuations.bin")
-    classes = files.get(f"{VALUATIONS}/valuation-to-class.bin")
+    records = files.get(UmbFile.VALUATION)
+    classes = files.get(UmbFile.CLASS)
     if index.variables is None or records is None or (classes is not None and classes.any()):
         return States.numbered(count)
     fields, size = index.variables
     if len(records) != (wanted := size * index.counts["states"]):
-        raise damaged(f"{VALUATIONS}/valuations.bin has {len(records):,} bytes, not {wanted:,}")
+        raise damaged(f"{UmbFile.VALUATION} has {len(records):,} bytes, not {wanted:,}")
     described = states_with(fields, records.reshape(-1, size)[:count], texts(files, VALUATIONS))
     return described or States.numbered(count)
 
 
-def _own(index: UmbIndex, files: Files, name: str, count: int) -> Floats | None:
-    file = annotation_file(OWN_GROUP, name)
-    return _reals(files, file, count, 8)[:count] if name in index.own else None
+def _own(index: UmbIndex, files: Files, name: OwnAnnotation, count: int) -> Floats | None:
+    return _reals(files, name.file, count, 8)[:count] if name in index.own else None
 
 
 def _members(files: Files, name: str, count: int) -> Flags:
@@ -189,9 +175,9 @@ def _members(files: Files, name: str, count: int) -> Flags:
 
 
 def _start(index: UmbIndex, files: Files, count: int) -> Floats | None:
-    if (own := _own(index, files, OWN_START, count)) is not None:
+    if (own := _own(index, files, OwnAnnotation.START, count)) is not None:
         return own if own.any() else None
-    initial = _members(files, INITIAL, count)
+    initial = _members(files, UmbFile.INITIAL, count)
     return initial / np.count_nonzero(initial) if initial.any() else None
 
 
@@ -201,11 +187,11 @@ def _add_ends(
     count = len(raw.states)
     has_choices = np.diff(choice_start) > 0
     raw.end_in(~has_choices, 0.0)
-    ended = _members(files, annotation_file(OWN_GROUP, OWN_TERMINAL), count) & has_choices
+    ended = _members(files, OwnAnnotation.TERMINAL.file, count) & has_choices
     # What a terminal state is worth is the reward of its one choice.
     raw.end_in(ended, 0.0 if raw.reward is None else raw.reward[choice_start[:-1][ended]])
     if options.reward is not None:
-        raw.final_value = _own(index, files, OWN_FINAL_VALUE, count)
+        raw.final_value = _own(index, files, OwnAnnotation.FINAL_VALUE, count)
     # Where labels overlap, the first counts.
     for label, value in reversed(terminal_values(options).items()):
         raw.end_in(_members(files, index.labels[label], count), value)

@@ -1,7 +1,7 @@
 """How UMB stores numbers, sets, texts and the variables of states."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import batched, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,20 +42,13 @@ def reals(content: Bytes, size: int) -> Floats:
     if size == 16:
         with np.errstate(all="ignore"):
             return np.asarray(content.view("<i8")[::2] / content.view("<u8")[1::2])
-    data, half = content.tobytes(), size // 2
-    return np.array(
-        [
-            _ratio(data[at : at + half], data[at + half : at + size])
-            for at in range(0, len(data), size)
-        ]
-    )
+    halves = content.view(f"V{size // 2}").tolist()
+    return np.array(list(starmap(_ratio, batched(halves, 2, strict=True))))
 
 
-def _ratio(numerator: bytes, denominator: bytes) -> float:
+def _ratio(above: bytes, below: bytes) -> float:
     try:
-        return int.from_bytes(numerator, "little", signed=True) / int.from_bytes(
-            denominator, "little"
-        )
+        return int.from_bytes(above, "little", signed=True) / int.from_bytes(below, "little")
     except ArithmeticError:
         return np.nan
 

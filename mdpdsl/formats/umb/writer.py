@@ -12,31 +12,14 @@ from mdpdsl.formats.common.export import (
     flattened,
     own_final_values,
     start_probabilities,
-    terminal_worth,
+    terminal_values_of,
     varying_outcomes,
     with_sink,
 )
 from mdpdsl.formats.common.variables import is_numbered
 from mdpdsl.formats.umb.archive import pack
-from mdpdsl.formats.umb.index import (
-    ACTIONS,
-    INITIAL,
-    OWN_FINAL_VALUE,
-    OWN_GROUP,
-    OWN_SINK,
-    OWN_START,
-    OWN_TERMINAL,
-    annotation_file,
-)
-from mdpdsl.formats.umb.values import (
-    BOOL,
-    DOUBLE,
-    TOOL,
-    VALUATIONS,
-    packed_flags,
-    packed_states,
-    packed_texts,
-)
+from mdpdsl.formats.umb.index import ACTIONS, OWN_GROUP, OwnAnnotation, UmbFile, annotation_file
+from mdpdsl.formats.umb.values import BOOL, DOUBLE, TOOL, packed_flags, packed_states, packed_texts
 from mdpdsl.model.mdp import MDP
 
 
@@ -52,6 +35,7 @@ class _ArchiveContents:
         if entities == "states":
             values = np.pad(values, (0, self.state_count - len(values)))
         is_set = values.dtype == np.bool_
+        name = str(name)  # JSON takes no member of an enum as a key
         entry = {"alias": name, "applies-to": [entities], "type": BOOL if is_set else DOUBLE}
         self.annotations.setdefault(group, {})[name] = entry
         content = packed_flags(values != 0) if is_set else values.astype("<f8")
@@ -62,19 +46,19 @@ def write(mdp: MDP, notes: list[str]) -> bytes:
     # Storm checks no property over the rewards of single branches, so choices get the rewards.
     if varying_outcomes(mdp, notes) is not None:
         notes.append(EXPECTED_REWARDS)
-    flat = _with_sorted_rows(with_sink(flattened(mdp), terminal_worth(mdp)))
+    flat = _with_sorted_rows(with_sink(flattened(mdp), terminal_values_of(mdp)))
     contents = _ArchiveContents(len(flat.choice_start) - 1)
     action_names = mdp.actions.labels or [""]
     start = start_probabilities(mdp)
     # Storm needs an initial state.
     is_initial = start > 0 if mdp.start else np.arange(len(start)) == 0
     contents.files |= {
-        "state-to-choices.bin": flat.choice_start.astype("<u8"),
-        INITIAL: packed_flags(np.pad(is_initial, (0, contents.state_count - len(start)))),
-        "choice-to-branches.bin": flat.start.astype("<u8"),
-        "branch-to-target.bin": flat.successor.astype("<u8"),
-        "branch-to-probability.bin": flat.probability.astype("<f8", copy=False),
-        f"{ACTIONS}/values.bin": flat.action.astype("<u4"),
+        UmbFile.CHOICE_START: flat.choice_start.astype("<u8"),
+        UmbFile.INITIAL: packed_flags(np.pad(is_initial, (0, contents.state_count - len(start)))),
+        UmbFile.BRANCH_START: flat.start.astype("<u8"),
+        UmbFile.TARGET: flat.successor.astype("<u8"),
+        UmbFile.PROBABILITY: flat.probability.astype("<f8", copy=False),
+        UmbFile.ACTION: flat.action.astype("<u4"),
         **packed_texts(ACTIONS, action_names),
     }
     paid = "reward" if mdp.objective.sense == "max" else "cost"
@@ -103,7 +87,7 @@ def write(mdp: MDP, notes: list[str]) -> bytes:
     if not is_numbered(mdp.states):
         description, records = packed_states(mdp.states, contents.state_count)
         index["valuations"] = {"states": description}
-        contents.files[f"{VALUATIONS}/valuations.bin"] = records
+        contents.files[UmbFile.VALUATION] = records
     if symbols:
         notes.append(f"other tools see numbers in place of the names in {', '.join(symbols)}")
     return pack(index, contents.files)
@@ -122,19 +106,19 @@ def _add_what_umb_lacks(mdp: MDP, contents: _ArchiveContents, notes: list[str]) 
     is_terminal, start = mdp.dynamics.is_terminal, start_probabilities(mdp)
     if is_terminal.any():
         contents.annotate("aps", "terminal", is_terminal)
-        contents.annotate(OWN_GROUP, OWN_TERMINAL, is_terminal)
+        contents.annotate(OWN_GROUP, OwnAnnotation.TERMINAL, is_terminal)
     if contents.state_count > len(mdp.states):
         is_sink = np.arange(contents.state_count) == len(mdp.states)
         contents.annotate("aps", "sink", is_sink)
-        contents.annotate(OWN_GROUP, OWN_SINK, is_sink)
+        contents.annotate(OWN_GROUP, OwnAnnotation.SINK, is_sink)
         notes.append(
             "UMB has no terminal values: for other tools, a terminal state earns its value "
             "in one more step, which leads to an added state with the label `sink`"
         )
     if mdp.start is None or np.ptp(mdp.start.probability) > 0:
-        contents.annotate(OWN_GROUP, OWN_START, start)
+        contents.annotate(OWN_GROUP, OwnAnnotation.START, start)
         seen = "only which states may start" if mdp.start else "the first state as the initial one"
         notes.append(f"UMB has no start probabilities: other tools see {seen}")
     if (final_value := own_final_values(mdp)) is not None:
-        contents.annotate(OWN_GROUP, OWN_FINAL_VALUE, final_value)
+        contents.annotate(OWN_GROUP, OwnAnnotation.FINAL_VALUE, final_value)
         notes.append("UMB has no values after the last step: other tools take them to be 0")

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 import mdpdsl
-from mdpdsl.formats.policies.mapping import policy_from_mapping, read_policy_file
+from tests.formats.internals import policy_from_mapping, read_policy_file
 from tests.formats.support import ROBOT, refusal
 
 MODEL = """

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.formats.registry import write_model
+from tests.formats.internals import write_model
 from tests.formats.support import ROOT, assert_sound, values
 from tests.needs import require
 
@@ -17,7 +17,7 @@ import stormpy  # noqa: E402
 
 EXAMPLES = Path(stormpy.__file__).parent / "examples" / "files"
 
-pytestmark = pytest.mark.filterwarnings("ignore::mdpdsl.api.convert.ConversionWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::mdpdsl.ConversionWarning")
 
 
 def storm_values(model, formula):

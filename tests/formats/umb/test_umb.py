@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
-from mdpdsl.core.limits import Limits
+from mdpdsl import Limits
 from tests.formats.support import assert_sound, refusal, tar_files, tar_of, values
 
 

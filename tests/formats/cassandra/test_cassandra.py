@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.formats.registry import recognise
+from tests.formats.internals import recognise
 from tests.formats.support import FOREST, FOREST_VALUES, ROOT, assert_sound, dense, refusal, values
 
 HEAD = "discount: 0.5\nvalues: reward\nstates: a b c\nactions: L R\n"

@@ -5,8 +5,7 @@ import pytest
 from scipy import sparse
 
 import mdpdsl
-from mdpdsl import from_arrays
-from mdpdsl.core.limits import Limits
+from mdpdsl import Limits, from_arrays
 from tests.formats.support import assert_sound, dense, refusal, values, without_runs
 
 STATES, ACTIONS = 240, 12

@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mdpdsl
-from mdpdsl import from_arrays, to_arrays
-from mdpdsl.api.convert import ConversionWarning
-from mdpdsl.core.limits import Limits
+from mdpdsl import ConversionWarning, Limits, from_arrays, to_arrays
 from tests.formats.support import (
     FOREST_P,
     FOREST_R,
