@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mdpdsl.compiler.backends.on_demand import Expansion, Explorer
+from mdpdsl.compiler.backends.on_demand import Explorer
+from mdpdsl.compiler.backends.protocol import Expansion, OnDemandModel
 from mdpdsl.core.arrays import Flags, Floats, Integers, gather_runs
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
@@ -11,7 +12,7 @@ from mdpdsl.model.mdp import MDP
 from mdpdsl.model.ranges import ZERO, Interval, Ranges, hull
 
 
-class ListedSource:
+class ListedSource(OnDemandModel):
     """A compiled model that answers as an `Explorer` does. A state is a row with its position."""
 
     def __init__(self, mdp: MDP) -> None:

@@ -1,38 +1,28 @@
 """A model whose states are never listed: it expands those that it is asked about."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from mdpdsl.compiler.backends.protocol import Expansion, OnDemandModel
 from mdpdsl.compiler.backends.source import ModelText
 from mdpdsl.compiler.expand.blocks import StateSteps, expand_states
 from mdpdsl.compiler.expand.expander import Expander
 from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.sizes import DEFAULT_SIZES, BlockSizes
 from mdpdsl.compiler.states.start import start_keys
-from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, starts_of
+from mdpdsl.core.arrays import Flags, Floats, Integers, starts_of
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
 lazy from mdpdsl.compiler.backends import underflow
 
 
-class Expansion(NamedTuple):
-    """What may follow some states. A state is a row of stored values, one for each variable.
+class Explorer(OnDemandModel):
+    """A state is a row of stored values, one for each variable.
 
-    As in the IR, more is better: under `minimize`, rewards and values are negated costs.
+    An action is its declaration's position, and then its arguments. Every call costs a little
+    whatever its size, so ask about many states at once.
     """
-
-    choice_start: Indices  # (states + 1,) a state without choices is terminal
-    action: Integers  # (choices, 1 + most arguments) the declaration's position, then arguments
-    reward: Floats  # (choices,) expected
-    outcome_start: Indices  # (choices + 1,)
-    successor: Integers  # (outcomes, variables) each at most once in a choice
-    probability: Floats  # (outcomes,)
-    terminal_value: Floats  # (states,) 0 where the state is not terminal
-
-
-class Explorer:
-    """Every call costs a little whatever its size, so ask about many states at once."""
 
     def __init__(
         self,
@@ -60,7 +50,6 @@ class Explorer:
 
     @np.errstate(all="ignore")
     def start(self) -> tuple[Integers, Floats] | None:
-        """The start states and their probabilities, or None without `start`."""
         if not self.program.start:
             return None
         keys, chances = start_keys(self._model)
@@ -78,7 +67,6 @@ class Explorer:
 
     @np.errstate(all="ignore")
     def terminal(self, states: Integers) -> tuple[Flags, Floats]:
-        """Which states are terminal, and their values (0 for the others)."""
         log = self._model.log()
         lines, values = self._model.terminal(list(states.T), log)
         log.raise_any()
@@ -86,7 +74,6 @@ class Explorer:
 
     @np.errstate(all="ignore")
     def final_value(self, states: Integers) -> Floats:
-        """With a horizon: each state's worth after the last step, terminal states included."""
         log = self._model.log()
         values = self._model.final_value(list(states.T), log)
         log.raise_any()
@@ -128,7 +115,6 @@ class Explorer:
         return _as_rows(columns), bool(are_states) and not len(log)
 
     def action_label(self, action: Integers) -> str:
-        """The label of a row of `Expansion.action`."""
         return self._rules.schemas[int(action[0])].label(action[1:].tolist())
 
     def recompile(self, params: Mapping[str, Any], discount: float | None) -> Explorer:

@@ -52,6 +52,7 @@ class DeclaredPolicy:
         return TransitionKernel(graph, drawer.made, Goals(key_columns, [], []), span, model.limits)
 
     def weights(self, step: int) -> Floats:
+        """The chance of each choice of that step. Those of a state that acts sum to 1."""
         model, dynamics = self._rules.model, self._dynamics_at(step)
         batch = model.batch(self._columns).take(np.flatnonzero(~dynamics.is_terminal))
         if self.reads_step:

@@ -1,4 +1,4 @@
-"""One model from text to the IR, and the ways back that the IR keeps."""
+"""One model from text to an MDP, and the ways back that the MDP keeps."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
@@ -11,7 +11,7 @@ from mdpdsl.compiler.backends.source import ModelText
 from mdpdsl.compiler.evaluate.batch import Batch
 from mdpdsl.compiler.evaluate.faults import FaultLog
 from mdpdsl.compiler.evaluate.numbering import Numbering
-from mdpdsl.compiler.expand.assembly import Recipe, assemble, check_choices, check_size
+from mdpdsl.compiler.expand.assembly import Recipe, assemble, check_choices, check_size, state_slice
 from mdpdsl.compiler.expand.blocks import StateSteps, expand_states
 from mdpdsl.compiler.expand.expander import Expander
 from mdpdsl.compiler.expand.rules import ActionRules
@@ -234,6 +234,7 @@ class Compilation:
         return self._declared_policies[name].weights(step)
 
     def dynamics_at(self, step: int) -> Dynamics:
+        """Steps share their states and the numbers of their actions, but not their choices."""
         if not step or not self.rules.reads_step:
             return self.dynamics
         if (known := self._steps.get(step)) is not None:
@@ -247,7 +248,7 @@ class Compilation:
         parts = (
             [built]
             if together == 1
-            else [_slice(built, place * count, count) for place in range(len(steps))]
+            else [state_slice(built, place * count, count) for place in range(len(steps))]
         )
         self._steps = dict(zip(steps, parts, strict=True))
         return parts[step - first]
@@ -274,6 +275,7 @@ class Compilation:
             )
 
     def expand_choices(self, choices: Integers, step: int) -> Outcomes:
+        """The outcomes of each choice, in order, kept apart where their rewards differ."""
         log, tables, taken = self.model.log(), [], []
         with np.errstate(all="ignore"):
             for template, rows, batch in self._batches_of(choices, step):
@@ -288,21 +290,3 @@ class Compilation:
         *key_columns, reward = table.key_columns
         successor = self.index(as_keys(key_columns))[0].astype(np.uint32)
         return Outcomes(starts_of(table.counts), successor, table.chances, reward + 0.0)
-
-
-def _slice(dynamics: Dynamics, first: int, count: int) -> Dynamics:
-    """Some states of dynamics in which each choice has a distribution of its own."""
-    choice_start = dynamics.choice_start[first : first + count + 1]
-    low, high = int(choice_start[0]), int(choice_start[-1])
-    outcome_start = dynamics.outcome_start[low : high + 1]
-    outcomes = slice(outcome_start[0], outcome_start[-1])
-    return Dynamics(
-        choice_start - choice_start[0],
-        dynamics.action[low:high],
-        dynamics.reward[low:high],
-        dynamics.distribution[: high - low],
-        outcome_start - outcome_start[0],
-        dynamics.listed[outcomes],
-        dynamics.probability[outcomes],
-        dynamics.terminal_value,
-    )

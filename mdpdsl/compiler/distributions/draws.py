@@ -1,4 +1,4 @@
-"""Making a draw: its values and their chances, along a new first axis."""
+"""What a distribution has to provide, and what is known about one draw from it."""
 
 from collections.abc import Callable
 from math import inf
@@ -7,13 +7,9 @@ lazy from fractions import Fraction
 
 import numpy as np
 
-from mdpdsl.compiler.distributions import probabilities
-from mdpdsl.compiler.evaluate.merging import one_key
-from mdpdsl.compiler.graph.data import Array, Ragged, common_shape, filled, with_axes
-from mdpdsl.compiler.graph.deferred import DeferredError, DeferredErrors, ErrorKind
-from mdpdsl.compiler.graph.list_operations import range_sizes
-from mdpdsl.compiler.graph.nodes import Node
-from mdpdsl.compiler.graph.operations import stacked
+from mdpdsl.compiler.graph.data import Array
+from mdpdsl.compiler.graph.deferred import DeferredErrors, ErrorKind
+from mdpdsl.compiler.graph.nodes import Bound, Kind, Node
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.sparse import CANCELLATION
 
@@ -41,15 +37,43 @@ BAD_CHANCE = ErrorKind(
     "bad-probability", "a probability must lie between 0 and 1, but this is {1}", _chance_hint
 )
 BAD_SUM = ErrorKind("probability-sum", "the probabilities sum to {1}, not 1", _sum_hint)
-HEAVY_TAIL = ErrorKind(
-    "heavy-tail",
-    "the expected reward depends on values of this draw whose chances are too small to compute",
-    "the expectation may be infinite: bound the draw or the reward with `min`",
-)
-_OVERSHOOT = 2  # about by how much a window is wider than what is left once its tail is merged
+
+
+class Description(NamedTuple):
+    """What the node of a draw reads, and what it may be."""
+
+    parameters: list[Node]
+    bounds: tuple[Bound, Bound]  # of every value that is listed
+    kind: Kind = "int"
+
+
+def over_range(parameters: list[Node], ends: list[Node]) -> Description:
+    low, high = ends
+    return Description([*parameters, *ends], (low.low, max(low.low, high.high)))
+
+
+class Law:
+    """One distribution. A subclass gives two methods.
+
+    `describe(span, *parameters)` checks each `LawParameter` as it is lowered. It may return
+    a node instead, if the value is certain. `outcomes(node, room, *arrays)` gets the values of the
+    description's parameters, and makes the draw.
+    """
+
+    describe: Callable[..., Description | Node]
+    outcomes: Callable[..., Drawn]
+    is_written_out = False  # the user gives the chances, so they may be faulty
+    is_tabulated = False  # a formula gives them, so they may underflow
+    is_unbounded = False  # it has no greatest value
+    is_count = False  # it is never negative
 
 
 class Drawn(NamedTuple):
+    """The arrays broadcast against (values, earlier outcomes, actions, states).
+
+    Chances sum to 1 along the first axis. A value of chance 0 is padding, within the node's bounds.
+    """
+
     values: Array
     chances: Array
     errors: DeferredErrors
@@ -68,10 +92,9 @@ class Room(NamedTuple):
 class Draw:
     """The `value` of a draw's node, whose arguments are a guard and then the parameters."""
 
-    def __init__(self, make: Callable[..., Drawn], span: Span) -> None:
-        self.make = make  # takes the node, a `Room` and the parameters
+    def __init__(self, law: Law, span: Span) -> None:
+        self.law = law
         self.span = span
-        self.is_tabulated = self.is_unbounded = self.is_count = False
         self.name: str | None = None  # what a message calls it
         self.spell: Callable[[Any], str] = str
         self.bad_chance, self.bad_sum = BAD_CHANCE, BAD_SUM
@@ -82,138 +105,22 @@ class Draw:
         self.keeps_successors = False  # however rare they are
 
 
-def _axis(size: int) -> Array:
+def complement(chance: Array) -> Array:
+    rest = 1.0 - chance
+    return np.where(rest < CANCELLATION, 0.0, rest)
+
+
+def value_axis(size: int) -> Array:
     return np.arange(size).reshape(-1, 1, 1, 1)
 
 
-def _spread(stack: Array) -> Array:
+def on_value_axis(stack: Array) -> Array:
     """A stack with the axes (values, earlier outcomes, actions, states)."""
     return stack.reshape(len(stack), *(1,) * (4 - stack.ndim), *stack.shape[1:])
 
 
-def _counting(node: Node, first: Array, size: int) -> Array:
-    values = first + _axis(size)
+def counting_from(node: Node, first: Array, size: int) -> Array:
+    values = first + value_axis(size)
     if first.min() < node.low or int(first.max()) + size - 1 > node.high:
         values = values.clip(node.low, node.high)  # only where the chance is 0
     return values.astype(node.dtype)
-
-
-def _checked(node: Node, values: Array, chances: Array, entry: Array) -> Drawn:
-    """Rescale chances that were written out. `entry` is the first one's row, if they are rows."""
-    draw, errors = node.value, {}
-    total = chances.sum(axis=0)
-    is_sound = np.abs(total - 1) <= SLACK
-    if chances.min() < 0 or not is_sound.all():
-        outside = ~((chances >= -SLACK) & (chances <= 1 + SLACK))
-        strays, first = outside.any(axis=0), outside.argmax(axis=0)
-        if strays.any():
-            stray = np.take_along_axis(chances, first[None], axis=0)[0]
-            errors[draw.bad_chance, draw.span] = DeferredError(strays, (entry + first, stray))
-        if (misses := ~is_sound & ~strays).any():
-            errors[draw.bad_sum, draw.span] = DeferredError(
-                misses, (entry, total, chances.max(axis=0))
-            )
-        chances = np.where(strays | misses, _axis(len(chances)) == 0, np.maximum(chances, 0))
-        total = chances.sum(axis=0)
-    return Drawn(values, chances if (total == 1).all() else chances / total, errors)
-
-
-def table(node: Node, room: Room, *entries: Array) -> Drawn:
-    room.reserve(np.int64(len(entries) // 2))
-    values, chances = stacked(entries[::2], node.dtype), stacked(entries[1::2], np.float64)
-    return _checked(node, _spread(values), _spread(chances), np.int64(0))
-
-
-def categorical(node: Node, room: Room, entries: Ragged, first_row: Array) -> Drawn:
-    size = max(room.reserve(entries.length), 1)
-    places = _axis(size)
-    items = entries.items if len(entries.items) else np.zeros(1)
-    chances = items.take(entries.start + places, mode="clip").astype(np.float64, copy=False)
-    if entries.length.min() < size:
-        chances = np.where(places < entries.length, chances, 0.0)
-    return _checked(node, places.astype(node.dtype), chances, first_row)
-
-
-def bernoulli(node: Node, room: Room, chance: Array) -> Drawn:
-    room.reserve(np.int64(2))
-    rest = probabilities.complement(chance)
-    chances = stacked((rest, np.where(rest > 0, chance, 1.0)), np.float64)
-    return Drawn(_axis(2).astype(np.bool_), _spread(chances), {})
-
-
-def between(node: Node, room: Room, point: Array, below: Array) -> Drawn:
-    room.reserve(np.int64(2))
-    part, noise = point - below, np.minimum(CANCELLATION * np.abs(point), 0.25)
-    part = np.where(part < noise, 0.0, np.where(1 - part < noise, 1.0, part))
-    return Drawn(_counting(node, below, 2), _spread(stacked((1 - part, part), np.float64)), {})
-
-
-def uniform(node: Node, room: Room, low: Array, high: Array) -> Drawn:
-    sizes = np.maximum(range_sizes(low, high), 1)
-    size = room.reserve(sizes)
-    return Drawn(_counting(node, low, size), (_axis(size) < sizes) / sizes, {})
-
-
-class Tabulated(NamedTuple):
-    """A named distribution: its table is filled once for each distinct set of parameters."""
-
-    window: Callable[..., probabilities.Window]
-    fill: Callable[..., Array]
-    support: Callable[..., tuple[Array, Array]]  # the least and the greatest possible value
-
-    def make(self, node: Node, room: Room, *parameters: Array) -> Drawn:
-        shape = common_shape(parameters)
-        columns = [filled(each, shape).ravel() for each in parameters]
-        case: Array = np.zeros(1, np.intp)
-        if len(columns[0]) > 1:
-            _, first, case = np.unique(one_key(columns), return_index=True, return_inverse=True)
-            columns = [column[first] for column in columns]
-        case = with_axes(case.reshape(shape), 3)
-        draw, is_cut = node.value, node.value.is_unbounded
-        not_before = draw.successor_settles if draw.keeps_successors else -inf
-        cut = probabilities.Truncation(room.tail, not_before, draw.all_settles)
-        start, sizes = self.window(cut, *columns)
-        room.reserve(np.ceil(sizes / (_OVERSHOOT if is_cut else 1))[case])
-        is_needed = np.ones(len(sizes), np.bool_)
-        if not room.active.all():
-            elements = common_shape((case, room.active))
-            is_needed[:] = False
-            is_needed[filled(case, elements)[filled(room.active, elements)]] = True
-            sizes = np.where(is_needed, sizes, 1)
-        steps = np.arange(int(sizes.max()))[:, None]
-        chances = self.fill(start + steps, steps < sizes, *columns)
-        if is_cut:
-            chances = probabilities.with_tail_merged(chances, start, cut)
-        errors, underflows = {}, False
-        if not_before > -inf or draw.listed_up_to > -inf:
-            least, greatest = self.support(*columns)
-            first = start + (chances > 0).argmax(axis=0)
-            last = start + len(chances) - 1 - (chances[::-1] > 0).argmax(axis=0)
-            is_lost = (first > least) | (last < np.minimum(greatest, not_before))
-            underflows = not_before > -inf and bool((is_lost & is_needed).any())
-            if (is_short := last < np.minimum(greatest, draw.listed_up_to)).any():
-                errors[HEAVY_TAIL, draw.span] = DeferredError(is_short[case])
-        possible = np.flatnonzero((chances > 0).any(axis=1))
-        chances = chances[possible[0] : possible[-1] + 1]
-        room.reserve((chances > 0).sum(axis=0)[case])
-        values = _counting(node, (start + possible[0])[case], len(chances))
-        return Drawn(values, chances.take(case, axis=1), errors, underflows)
-
-
-TABULATED = {
-    "poisson": Tabulated(
-        probabilities.poisson_window, probabilities.poisson, probabilities.poisson_support
-    ),
-    "binomial": Tabulated(
-        probabilities.binomial_window, probabilities.binomial, probabilities.binomial_support
-    ),
-    "negative_binomial": Tabulated(
-        probabilities.failures_window, probabilities.failures, probabilities.failures_support
-    ),
-    "normal": Tabulated(
-        probabilities.normal_window, probabilities.normal, probabilities.normal_support
-    ),
-    "gamma": Tabulated(
-        probabilities.gamma_window, probabilities.gamma, probabilities.gamma_support
-    ),
-}

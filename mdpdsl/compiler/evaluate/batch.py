@@ -35,7 +35,7 @@ class Batch(NamedTuple):
         return self.height * self.width
 
     def flat(self, array: Array) -> Array:
-        """A value for each row."""
+        """An array that broadcasts against (height, width), as one of the shape (size,)."""
         if self.height == 1:
             return (
                 filled(array, (self.width,)) if array.ndim < 2 else filled(array[0], (self.width,))
@@ -45,6 +45,7 @@ class Batch(NamedTuple):
         return rows.ravel()
 
     def take(self, rows: Array) -> Batch:
+        """These rows, in their order, as a grid of height 1."""
         column = rows // self.height if self.height > 1 else rows
         inputs = {}
         for node, array in self.inputs.items():
@@ -55,6 +56,7 @@ class Batch(NamedTuple):
         return Batch(inputs, 1, len(rows), self.sizes, self.name_action)
 
     def columns(self, part: slice) -> Batch:
+        """Some of the states, each with all its actions. The inputs are views."""
         inputs = {
             node: each[part] if each.ndim == 1 else each for node, each in self.inputs.items()
         }

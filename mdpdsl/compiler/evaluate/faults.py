@@ -63,6 +63,7 @@ class FaultLog:
         chances: Array = None,
         draws: Sequence[NamedDraw] = (),
     ) -> None:
+        """Log the errors, but for outcomes of chance 0. `draws` name an outcome in a message."""
         for (error_kind, span), error in errors.items():
             failed = error.mask if chances is None else error.mask & (chances > 0)
             if not batch.size or not failed.any():

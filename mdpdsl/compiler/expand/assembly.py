@@ -1,4 +1,4 @@
-"""From blocks to the arrays of the IR, within the limits and without a second copy."""
+"""From blocks to the arrays of `Dynamics`, within the limits and without a second copy."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -161,3 +161,21 @@ class Store:
             self._probability.finish(),
             terminal_value,
         )
+
+
+def state_slice(dynamics: Dynamics, first: int, count: int) -> Dynamics:
+    """Some states of dynamics in which each choice has a distribution of its own."""
+    choice_start = dynamics.choice_start[first : first + count + 1]
+    low, high = int(choice_start[0]), int(choice_start[-1])
+    outcome_start = dynamics.outcome_start[low : high + 1]
+    outcomes = slice(outcome_start[0], outcome_start[-1])
+    return Dynamics(
+        choice_start - choice_start[0],
+        dynamics.action[low:high],
+        dynamics.reward[low:high],
+        dynamics.distribution[: high - low],
+        outcome_start - outcome_start[0],
+        dynamics.listed[outcomes],
+        dynamics.probability[outcomes],
+        dynamics.terminal_value,
+    )

@@ -7,9 +7,10 @@ import numpy as np
 
 from mdpdsl.compiler.evaluate.batch import Batch
 from mdpdsl.compiler.evaluate.faults import FaultLog
+from mdpdsl.compiler.expand.choices import AvailableChoices, available_choices
 from mdpdsl.compiler.expand.rules import ActionRules
 from mdpdsl.compiler.expand.sharing import DistributionCache
-from mdpdsl.compiler.expand.templates import ActionTemplate, AvailableChoices
+from mdpdsl.compiler.expand.templates import ActionTemplate
 from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.graph.deferred import DeferredError, ErrorKind
 from mdpdsl.compiler.graph.packing import as_keys
@@ -35,13 +36,13 @@ Locator = Callable[[Array], tuple[Array, bool]]
 class Block(NamedTuple):
     """The choices of some states, and the distributions that they are the first to need."""
 
-    choice_counts: Array
-    action: Array  # keys
-    reward: Array
-    distribution: Array | None  # None if each choice has the next one of its own
-    outcome_counts: Array
-    successor: Array
-    probability: Array
+    choice_counts: Array  # (states,)
+    action: Array  # (choices,) keys, rising within a state
+    reward: Array  # (choices,) expected
+    distribution: Array | None  # (choices,) or None if each choice has the next one of its own
+    outcome_counts: Array  # (new distributions,)
+    successor: Array  # (outcomes, ...) as the `Locator` gave them
+    probability: Array  # (outcomes,)
     work: int  # elements that the busiest template took
     candidates: int
 
@@ -74,7 +75,7 @@ class Expander:
     def expand(self, states: Batch) -> Block:
         """The states are not terminal. Raises `Oversize` if they are too many."""
         templates = self.rules.templates
-        all_choices = [template.choices(states, self.log) for template in templates]
+        all_choices = [available_choices(template, states, self.log) for template in templates]
         counts = self._counted(states, all_choices)
         faults = len(self.log)
         parts = [

@@ -1,17 +1,12 @@
-"""An `action` declaration, ready to run: which choices it gives a state, and what each does."""
+"""An `action` declaration, ready to run: its arguments, its guard and its transition kernel."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
 from mdpdsl.compiler.evaluate.batch import Batch
-from mdpdsl.compiler.evaluate.faults import FaultLog
 from mdpdsl.compiler.graph import operations
-from mdpdsl.compiler.graph.data import Array, Oversize
-from mdpdsl.compiler.graph.list_operations import range_sizes
+from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.graph.nodes import Node, ancestry
 from mdpdsl.compiler.graph.packing import Packing
 from mdpdsl.compiler.graph.tape import Tape
@@ -32,13 +27,6 @@ class Argument(NamedTuple):
     @property
     def is_fixed(self) -> bool:
         return all(end.is_constant for end in self.ends.roots)
-
-
-class AvailableChoices(NamedTuple):
-    batch: Batch
-    counts: Array  # for each state
-    excused: Array  # the states in which a fault hides what is available
-    candidates: int  # how many were tried
 
 
 class ActionTemplate:
@@ -190,29 +178,6 @@ class ActionTemplate:
             )
         return Batch(inputs, 1, states.width, states.sizes, self.name_action)
 
-    def choices(self, states: Batch, log: FaultLog) -> AvailableChoices:
-        """Raises `Oversize` if several states have too many to hold at once."""
-        excused = np.zeros(states.width, np.bool_)
-        if all(argument.is_fixed for argument in self.arguments):
-            batch, owner = self._grid(states), None
-        else:
-            batch, owner = self._listed(states, log, excused)
-        batch = batch._replace(name_action=self.name_action)
-        candidates = batch.size
-        if candidates and self.guard.roots[0] is not self.graph.true:
-            holds, has_failed = log.evaluate(self.guard, batch)
-            if has_failed.any() or not holds.all():
-                owner = np.arange(states.width).repeat(batch.height) if owner is None else owner
-                if has_failed.any():
-                    excused[owner[batch.flat(has_failed)]] = True
-                rows = np.flatnonzero(batch.flat(holds & ~has_failed))
-                batch, owner = batch.take(rows), owner[rows]
-        if owner is None:
-            counts = np.full(states.width, batch.height)
-        else:
-            counts = np.bincount(owner, minlength=states.width)
-        return AvailableChoices(batch, counts, excused, candidates)
-
     @property
     def has_independent_ranges(self) -> bool:
         read = ancestry(end for argument in self.arguments for end in argument.ends.roots)
@@ -221,45 +186,6 @@ class ActionTemplate:
     def check_count(self, most: float) -> None:
         hint = "narrow the arguments' ranges: each combination counts, also if `when` rules it out"
         self.model.limits.check("actions", most, self.span, hint)
-
-    def _reserve(self, most: float, total: float, states: Batch) -> None:
-        self.check_count(most)
-        if total > states.sizes.most and states.width > 1:
-            raise Oversize(total)
-
-    def _grid(self, states: Batch) -> Batch:
-        ends = [[end.low for end in argument.ends.roots[:2]] for argument in self.arguments]
-        sizes = [max(high - low + 1, 0) for low, high in ends]
-        height = prod(sizes) * bool(states.width)
-        self._reserve(height, height * states.width, states)
-        inputs, combination, later = dict(states.inputs), np.arange(height)[:, None], height
-        for (node, _), size in zip(self.arguments, sizes, strict=True):
-            later //= max(size, 1)
-            inputs[node] = (combination // max(later, 1) % max(size, 1) + node.low).astype(
-                node.dtype
-            )
-        return Batch(inputs, height, states.width, states.sizes)
-
-    def _listed(self, states: Batch, log: FaultLog, excused: Array) -> tuple[Batch, Array]:
-        batch, owner = states, np.arange(states.width)
-        for node, ends in self.arguments:
-            if not batch.size:
-                break
-            low, high, has_failed = map(batch.flat, log.evaluate(ends, batch))
-            sizes = range_sizes(low, high)
-            if has_failed.any():
-                excused[owner[has_failed]] = True
-                sizes[has_failed] = 0
-            most = sizes.max() if batch is states else np.bincount(owner, sizes).max()
-            self._reserve(int(most), sizes.sum(), states)
-            sizes = sizes.astype(np.intp)
-            values = (low - (sizes.cumsum() - sizes)).repeat(sizes) + np.arange(sizes.sum())
-            inputs = {
-                key: each.repeat(sizes) if each.ndim else each for key, each in batch.inputs.items()
-            }
-            batch = Batch({**inputs, node: values.astype(node.dtype)}, 1, len(values), states.sizes)
-            owner = owner.repeat(sizes)
-        return batch, owner
 
 
 def _conjuncts(condition: Expr) -> list[Expr]:

@@ -55,6 +55,7 @@ class Packing:
         return [added(graph, addends) for addends in self.addends(graph, columns)]
 
     def pack(self, columns: Sequence[Array]) -> Array:
+        """Columns of the shape (rows,), each within its bounds, as keys of that shape."""
         return as_keys(
             [
                 sum((columns[at].astype(np.int64) - low) * stride for at, low, stride in key_column)
@@ -67,6 +68,7 @@ class Packing:
         return self.pack([np.zeros(0, np.int64)] * len(self.bounds))
 
     def unpack(self, keys: Array) -> list[Array]:
+        """The inverse of `pack`. Each column has the narrowest type that its bounds allow."""
         key_columns = [keys]
         if keys.dtype.kind == "S":
             unsigned = (

@@ -46,6 +46,7 @@ class Registers:
         self.most = most
 
     def run(self, tape: Tape) -> Registers:
+        """Afterwards `data` holds each root, and `errors` those that failed somewhere."""
         data, errors = self.data, self.errors
         data.update(tape.constants)
         for node, spent in tape.steps:

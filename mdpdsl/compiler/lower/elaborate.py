@@ -141,6 +141,7 @@ class ElaboratedModel:
         return FaultLog(self.schema, self.stored, self.context.step)
 
     def batch(self, columns: Columns) -> Batch:
+        """A grid of height 1, with a column for each of the states."""
         inputs = {
             node: column.astype(node.dtype, copy=False)
             for node, column in zip(self.stored, columns, strict=True)

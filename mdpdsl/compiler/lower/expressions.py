@@ -27,6 +27,7 @@ class Scope:
         self._loop_depth = 0
 
     def lower(self, expr: Expr) -> Node:
+        """The node of an expression, under the locals and next values that hold now."""
         self._lowered = {}  # locals and next values may have changed
         return self._node(expr)
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.distributions.probabilities import LEAST_TAIL
+from mdpdsl.compiler.distributions.tabulated import LEAST_TAIL
 from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.arithmetic import ArithmeticBuilder
 from mdpdsl.compiler.graph.nodes import Node, ancestry
@@ -62,11 +62,11 @@ def mark_draws(body: Body, keeps_successors: bool) -> None:
     """Tell each draw of a body from which value on its tail changes nothing."""
     successor = body.successor
     earned = [node for each in body.earnings for node in (each.guard, each.amount.snapped)]
-    open_draws = sum(_own_bit(node) for node in body.drawer.made if node.value.is_unbounded)
+    open_draws = sum(_own_bit(node) for node in body.drawer.made if node.value.law.is_unbounded)
     for node in body.drawer.made:
         draw, bit = node.value, _own_bit(node)
         draw.keeps_successors = keeps_successors and any(each.draws & bit for each in successor)
-        if not (draw.is_unbounded or (draw.is_tabulated and keeps_successors)):
+        if not (draw.law.is_unbounded or (draw.law.is_tabulated and keeps_successors)):
             continue
         trends = _trends(node, [*successor, *earned, *body.checks], open_draws & ~bit)
 
@@ -78,7 +78,7 @@ def mark_draws(body: Body, keeps_successors: bool) -> None:
         draw.all_settles = max(draw.successor_settles, settles([*earned, *body.checks]))
         if draw.all_settles <= node.high:
             open_draws &= ~bit
-        if draw.is_unbounded:
+        if draw.law.is_unbounded:
             explosive = (each for each in earned if each in trends and each.magnitude > _EXPLOSIVE)
             draw.listed_up_to = max(
                 (trends[each].since for each in explosive if trends[each].slope != 0), default=-inf
@@ -92,7 +92,7 @@ def tail_rule(
     enough = min(_TYPICAL_SHARE * body.reward_range.magnitude, 1.0)
     tail = _ROUNDING * enough / span if span else 0.0
     if not tail > LEAST_TAIL or not any(
-        node.value.is_unbounded and not _settles_early(node) for node in body.drawer.made
+        node.value.law.is_unbounded and not _settles_early(node) for node in body.drawer.made
     ):
         return None
     weights = [
@@ -142,7 +142,7 @@ def _trends(draw: Node, roots: Sequence[Node], open_draws: int) -> dict[Node, _T
         """A bound on `sign * value` from below, for a node that has settled."""
         is_past_bounds = node in trends and trends[node].since > draw.high
         if is_past_bounds or node.draws & open_draws:
-            return 0 if sign > 0 and node.op is draw.op and node.value.is_count else -inf
+            return 0 if sign > 0 and node.op is draw.op and node.value.law.is_count else -inf
         return node.interval(sign).low
 
     for node in ancestry(roots, lambda each: each.draws & bit):

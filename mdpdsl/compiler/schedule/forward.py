@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.distributions.draws import HEAVY_TAIL, Draw, Drawn, Room
+from mdpdsl.compiler.distributions.draws import Draw, Drawn, Room
+from mdpdsl.compiler.distributions.tabulated import HEAVY_TAIL
 from mdpdsl.compiler.evaluate.batch import Batch
 from mdpdsl.compiler.evaluate.faults import FaultLog, NamedDraw
 from mdpdsl.compiler.evaluate.merging import merged, on_one_axis, one_key, picked, without_padding
@@ -169,7 +170,7 @@ class _Outcomes:
             reserve(np.int64(len(known.chances)))
             return known
         parameters = node.args[1:]
-        drawn = draw.make(
+        drawn = draw.law.outcomes(
             node,
             Room(active, reserve, self.run.tail),
             *(self.registers.data[each] for each in parameters),
@@ -187,7 +188,7 @@ class _Outcomes:
         if reward.magnitude < 1e80:  # it cannot lift a faint chance past the threshold below
             return
         tabulated = (node for node in ancestry([reward]) if node.draws and node.op is given)
-        if draw := next((each.value for each in tabulated if each.value.is_tabulated), None):
+        if draw := next((each.value for each in tabulated if each.value.law.is_tabulated), None):
             faint = self.chances * (self.chances < _FAINT)
             part = expectation(reward, self.registers.data[reward], faint).size
             is_heavy = part > np.maximum(1e-16 * size, 1e-200)

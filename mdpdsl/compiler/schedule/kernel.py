@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.distributions.probabilities import LEAST_TAIL
+from mdpdsl.compiler.distributions.tabulated import LEAST_TAIL
 from mdpdsl.compiler.evaluate.batch import POSITION, Batch
 from mdpdsl.compiler.evaluate.faults import FaultLog
 from mdpdsl.compiler.evaluate.merging import on_one_axis, picked, without_padding
@@ -36,6 +36,8 @@ class Goals(NamedTuple):
 
 
 class TransitionKernel:
+    """From each row of a batch to the distribution of the goals' key columns."""
+
     def __init__(
         self,
         graph: ArithmeticBuilder,

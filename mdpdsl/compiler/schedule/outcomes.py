@@ -11,12 +11,15 @@ from mdpdsl.core.arrays import gather_runs, starts_of
 
 
 class OutcomeTable(NamedTuple):
-    """The outcomes of each row, laid end to end. No two of a row have the same key columns."""
+    """The outcomes of each row of a batch, laid end to end.
 
-    counts: Array
-    key_columns: list[Array]
-    chances: Array
-    expectations: list[Expectation]
+    A row's chances are positive and sum to 1, and its keys differ, unless a fault was logged.
+    """
+
+    counts: Array  # (rows,)
+    key_columns: list[Array]  # each (outcomes,)
+    chances: Array  # (outcomes,)
+    expectations: list[Expectation]  # each (rows,), in the order of `Goals.averaged`
     work: int  # elements that it took
 
     def take(self, rows: Array) -> OutcomeTable:

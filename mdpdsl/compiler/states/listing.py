@@ -24,6 +24,7 @@ def box_size(box: Box) -> int:
 
 
 def declared_states(model: ElaboratedModel) -> Columns:
+    """A column of the shape (states,) for each variable, sorted by key and never empty."""
     box = model.packing.bounds
     widest = max(range(len(box)), key=lambda place: box[place][1] - box[place][0])
     hint = "make the ranges smaller, keep only the `reachable` states, use `plan`"

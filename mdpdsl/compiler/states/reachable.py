@@ -32,6 +32,7 @@ _MOST_GUESSED_TRANSITIONS = 1 << 24
 
 
 def reachable_states(rules: ActionRules, start: Array) -> Columns:
+    """From the start states' keys: a column of the shape (states,) for each variable, by key."""
     return _ForwardSearch(rules).run(start)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.compiler.internals import compile_text
+from tests.compiler.internals import DISTRIBUTIONS, LAWS, compile_text
 from tests.compiler.reading import choices_of, refusals, reward_of
 
 
@@ -123,3 +123,15 @@ def test_a_bad_parameter_counts_only_where_the_draw_is_made(written):
     assert fault.code == "bad-parameter"
     body = f"c ~ bernoulli(0); if c {{ d ~ {written}; reward d }} else {{ reward 2 }}"
     assert reward_of(body) == 2
+
+
+@pytest.mark.parametrize("shape", [99_999, 10**6, 10**8])
+def test_the_lower_tail_of_a_narrow_gamma_is_a_sum_of_poisson_chances(shape):
+    edge = round(shape - 5 * shape**0.5)
+    _, chances = drawn(f"gamma({shape}, 1, {edge}..{edge + 1})")
+    expected = stats.poisson(edge + 0.5).pmf(np.arange(shape, shape + 100_000)).sum()
+    assert chances[0] == pytest.approx(expected, rel=1e-6)
+
+
+def test_every_distribution_of_the_language_has_a_law():
+    assert LAWS.keys() == {*DISTRIBUTIONS, "table"}
