@@ -13,6 +13,7 @@ lint: .venv/.group-lint .venv/.group-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/.group-bench
 	$(BIN)/python -m benchmarks $(ARGS)

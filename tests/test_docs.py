@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 import mdpdsl
-from mdpdsl.api.tasks import TASK_NAMES
-from mdpdsl.cli.app import commands, run
+from tests.internals import TASK_NAMES, commands, run
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.sweep.changes import policy_by_step
-from mdpdsl.core.arrays import Floats, Integers
+from mdpdsl.core.arrays import ActionIds, Floats, Integers
 from mdpdsl.model.answer import Answer
-from mdpdsl.solvers.lookahead import q_values, successor_values, ties
+from mdpdsl.model.operator import BellmanOperator
+from mdpdsl.solvers.lookahead import look_ahead, successor_values
+from mdpdsl.solvers.operators import operator_of
 
 MOST_OUTCOMES_LISTED = 50_000  # over all actions
 
@@ -47,36 +48,36 @@ class StateBackup(NamedTuple):
 
 
 class _Branches(NamedTuple):
+    """The outcomes of one action. Each array has the shape (outcomes,)."""
+
     successor: Integers
     probability: Floats
     reward: Floats
 
 
+def policy_by_step(answer: Answer) -> ActionIds:
+    """The policy with shape (steps, states): one row, unless there is a horizon."""
+    return answer.stages.policy if answer.stages else answer.policy[np.newaxis]
+
+
 def back_up(answer: Answer, state: int, step: int) -> StateBackup:
     mdp, sign = answer.mdp, answer.mdp.objective.sign
-    dynamics = mdp.dynamics_at(step)
-    choices = np.arange(
-        dynamics.choice_start[state], dynamics.choice_start[state + 1], dtype=np.int64
-    )
-    q, tied, worth = q_values(answer, step), ties(answer, step), successor_values(answer, step)
-    share = max(MOST_OUTCOMES_LISTED // max(len(choices), 1), 1)
-    actions = []
-    for choice, branches in zip(choices, _branches(answer, choices, step), strict=True):
-        gain = (
-            float(branches.probability @ answer.values[branches.successor])
-            if answer.bias is not None
-            else None
+    bellman, states = operator_of(mdp, step), np.array([state])
+    rows, rewards = look_ahead(answer, step, states), bellman.choices(states).reward
+    gains = None if answer.bias is None else bellman.expectation(answer.values, states)
+    later = successor_values(answer, step)
+    share = max(MOST_OUTCOMES_LISTED // max(len(rewards), 1), 1)
+    actions = [
+        ActionBackup(
+            action=mdp.actions.label(rows.action[at]),
+            q=float(rows.q[at]),
+            reward=sign * float(rewards[at]),
+            is_best=bool(rows.ties[at]),
+            gain=None if gains is None else float(gains[at]),
+            outcomes=_listed(answer, branches, later, share),
         )
-        actions.append(
-            ActionBackup(
-                action=mdp.actions.label(dynamics.action[choice]),
-                q=float(q[choice]),
-                reward=sign * float(dynamics.reward[choice]),
-                is_best=bool(tied[choice]),
-                gain=gain,
-                outcomes=_listed(answer, branches, worth, share),
-            )
-        )
+        for at, branches in enumerate(_branches(bellman, sign, state, rows.action))
+    ]
     value = float((answer.stages.values[step] if answer.stages else answer.values)[state])
     backup = StateBackup(
         state=mdp.states.label(state),
@@ -121,19 +122,21 @@ def _with_margin(answer: Answer, backup: StateBackup) -> StateBackup:
     return backup._replace(runner_up=second.action, margin=max(ahead, 0.0))
 
 
-def _branches(answer: Answer, choices: Integers, step: int) -> Iterator[_Branches]:
-    """The outcomes of each choice, expanded a bounded number at a time."""
+def _branches(
+    bellman: BellmanOperator, sign: float, state: int, actions: ActionIds
+) -> Iterator[_Branches]:
+    """The outcomes of each action, expanded a bounded number at a time."""
     size = 1
-    while len(choices):
-        start, successor, probability, reward = answer.mdp.outcomes(choices[:size], step)
-        reward = answer.mdp.objective.sign * reward + 0.0
+    while len(batch := actions[:size]):
+        start, successor, probability, reward = bellman.outcomes(np.full(len(batch), state), batch)
+        reward = sign * reward + 0.0
         for first, stop in pairwise(start.tolist()):
             yield _Branches(successor[first:stop], probability[first:stop], reward[first:stop])
-        choices = choices[size:]
+        actions = actions[size:]
         size = max(min(8 * size, _OUTCOMES_PER_EXPANSION * size // len(successor)), 1)
 
 
-def _listed(answer: Answer, branches: _Branches, worth: Floats, most: int) -> list[Outcome]:
+def _listed(answer: Answer, branches: _Branches, later: Floats, most: int) -> list[Outcome]:
     """At most `most` outcomes, which still add up to the Q-value."""
     merged = _merged(branches, by_reward=True)
     if len(merged.successor) > most:
@@ -142,13 +145,13 @@ def _listed(answer: Answer, branches: _Branches, worth: Floats, most: int) -> li
     shown = order if len(order) <= most else order[: most - 1]
     successor, probability, reward = merged
     outcomes = [
-        Outcome(answer.mdp.states.label(state), chance, paid, float(worth[state]))
+        Outcome(answer.mdp.states.label(state), chance, paid, float(later[state]))
         for state, chance, paid in zip(*(column[shown].tolist() for column in merged), strict=True)
     ]
     if len(rest := order[len(shown) :]):
         chance = float(probability[rest].sum())
         shares = probability[rest] / chance
-        means = (float(shares @ each) for each in (reward[rest], worth[successor[rest]]))
+        means = (float(shares @ each) for each in (reward[rest], later[successor[rest]]))
         outcomes.append(Outcome(None, chance, *means))
     return outcomes
 

@@ -22,6 +22,6 @@ def choose_origin(mdp: MDP, label: str | None) -> Origin:
     if start is not None:
         is_one = len(start.states) == 1
         return Origin(start, mdp.states.label(start.states[0]) if is_one else "the model's start")
-    has_action = ~mdp.dynamics.is_terminal
+    has_action = ~mdp.is_terminal
     states = np.flatnonzero(has_action) if has_action.any() else np.arange(len(has_action))
     return Origin(Start(states, np.full(len(states), 1 / len(states))), "a uniformly random state")

@@ -3,8 +3,8 @@
 import math
 from typing import Annotated
 
+from mdpdsl.analysis.planning.listed import ListedSource
 from mdpdsl.analysis.planning.planner import Algorithm, Request, plan_from
-from mdpdsl.analysis.planning.sources import ListedSource, StateSource
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.warnings import warns
@@ -13,6 +13,7 @@ from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.ranges import Interval
+from mdpdsl.model.source import StateSource
 from mdpdsl.report.results.plan import Plan
 
 

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 import orjson
 
 from mdpdsl.analysis.sweep.axes import EvenRange, read_axes, run_count
-from mdpdsl.analysis.sweep.parameter_sweep import Point, SweepDesign, block_count, parameter_sweep
+from mdpdsl.analysis.sweep.parameter_sweep import SweepDesign, block_count, parameter_sweep
+from mdpdsl.analysis.sweep.warm_start import Point
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance

@@ -8,7 +8,7 @@ import click
 
 from mdpdsl.api.options import options_of
 from mdpdsl.cli.flags import SectionedCommand, flags_of, limit_flags, take_limits
-from mdpdsl.service.settings import JobSettings, Settings, StartError
+from mdpdsl.service.settings import JobSettings, ServiceSettings, StartError
 lazy from mdpdsl.service import server
 
 _VARIABLES = "Each option is also a variable: --max-job-seconds is MDPDSL_MAX_JOB_SECONDS."
@@ -32,10 +32,10 @@ def _with_job_flags(*own: click.Parameter) -> list[click.Parameter]:
     return flags
 
 
-def _settings(given: dict[str, Any]) -> Settings:
+def _settings(given: dict[str, Any]) -> ServiceSettings:
     limits = take_limits(given)
     chosen = {name: value for name, value in given.items() if value is not None}
-    return Settings(**chosen, shared_limits=limits)
+    return ServiceSettings(**chosen, shared_limits=limits)
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def _reporting_start_errors() -> Iterator[None]:
             show_default=True,
             help="0 takes a free one.",
         ),
-        *flags_of(options_of(Settings), "Requests"),
+        *flags_of(options_of(ServiceSettings), "Requests"),
     ),
 )
 def serve(host: str, port: int, store: str | None, **given: Any) -> None:

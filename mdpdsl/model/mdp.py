@@ -27,6 +27,13 @@ class Outcomes(NamedTuple):
     probability: Floats
     reward: Floats
 
+    @classmethod
+    def listed(cls, dynamics: Dynamics, choices: Integers) -> Outcomes:
+        """The stored rows of some choices, in which every outcome pays its choice's reward."""
+        start, successor, probability = dynamics.gather(choices)
+        reward = np.repeat(dynamics.reward[choices], np.diff(start))
+        return cls(start, successor, probability, reward)
+
 
 class Start(NamedTuple):
     """The states in which the process may start, with positive probabilities."""
@@ -103,15 +110,6 @@ class MDP:
 
     def dynamics_at(self, step: int) -> Dynamics:
         return self.build_step(step) if self.build_step and step else self.dynamics
-
-    def outcomes(self, choices: Integers, step: int = 0) -> Outcomes:
-        """The real outcomes of some choices of `dynamics_at(step)`."""
-        if self.expand_choices:
-            return self.expand_choices(choices, step)
-        dynamics = self.dynamics_at(step)
-        start, successor, probability = dynamics.gather(choices)
-        reward = np.repeat(dynamics.reward[choices], np.diff(start))
-        return Outcomes(start, successor, probability, reward)
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -106,6 +106,9 @@ class BellmanOperator(Protocol):
     def q_values(self, values: Floats, states: Integers | None = None) -> Floats:
         """The Q-value of each of `choices(states)`."""
 
+    def transitions(self, states: Integers) -> tuple[Indices, Indices, Floats]:
+        """The row of P for each of `choices(states)`: starts, distinct successors and chances."""
+
     def outcomes(self, states: Integers, actions: ActionIds) -> Outcomes:
         """What may follow each of these pairs, with the rewards as they are really paid."""
 

@@ -10,7 +10,7 @@ import orjson
 from mdpdsl.core.diagnostics import DIAGNOSTIC, Diagnostic, ModelError, OptionError
 from mdpdsl.core.limits import LIMIT_CODE_PREFIX
 from mdpdsl.core.shapes import COUNT, FINITE, TEXT, array, member, one_of, optional, record
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 
 PROBLEM_TYPE = "application/problem+json"
 JOBS_PATH = "/v1/jobs"
@@ -84,7 +84,7 @@ class HttpProblem(Exception):
         return int(self.document["status"])
 
 
-def limit_member(settings: Settings, name: str, *, job: bool = False) -> dict[str, Any]:
+def limit_member(settings: ServiceSettings, name: str, *, job: bool = False) -> dict[str, Any]:
     setting, value = settings.limit(name, job=job)
     return {"name": setting.replace("_", "-"), "value": value}
 
@@ -94,7 +94,7 @@ def _sentence(limit: dict[str, Any]) -> str:
 
 
 def past_limit(
-    settings: Settings,
+    settings: ServiceSettings,
     name: str,
     what: str,
     *,
@@ -128,15 +128,15 @@ def past_limit(
     )
 
 
-def body_too_large(settings: Settings) -> HttpProblem:
+def body_too_large(settings: ServiceSettings) -> HttpProblem:
     return past_limit(settings, "body_bytes", "the body is too large", job=False)
 
 
-def out_of_memory(settings: Settings, *, job: bool) -> HttpProblem:
+def out_of_memory(settings: ServiceSettings, *, job: bool) -> HttpProblem:
     return past_limit(settings, "memory_bytes", "the work ran out of memory", job=job)
 
 
-def out_of_time(settings: Settings, *, job: bool) -> HttpProblem:
+def out_of_time(settings: ServiceSettings, *, job: bool) -> HttpProblem:
     return past_limit(settings, "seconds", "the work ran out of time", job=job)
 
 
@@ -145,14 +145,14 @@ def internal_error() -> HttpProblem:
 
 
 def busy(
-    settings: Settings, name: str, what: str, advice: str = "try again shortly"
+    settings: ServiceSettings, name: str, what: str, advice: str = "try again shortly"
 ) -> HttpProblem:
     """The service is full, for now."""
     limit = limit_member(settings, name)
     return HttpProblem("busy", f"{what} ({_sentence(limit)}): {advice}", limit=limit)
 
 
-def problem_of(error: ModelError, settings: Settings, *, job: bool) -> HttpProblem:
+def problem_of(error: ModelError, settings: ServiceSettings, *, job: bool) -> HttpProblem:
     diagnostics = error.diagnostics
     errors = [each for each in diagnostics if each.severity == "error"]
     for each in errors:

@@ -13,13 +13,13 @@ from mdpdsl.service.jobs.addresses import open_store
 from mdpdsl.service.jobs.lifecycle import Jobs
 from mdpdsl.service.jobs.runner import JobRunner
 from mdpdsl.service.logs import log, log_to_standard_error
-from mdpdsl.service.settings import Settings, StartError
+from mdpdsl.service.settings import ServiceSettings, StartError
 from mdpdsl.service.shutdown import Shutdown
 from mdpdsl.service.workers.pool import RequestPool
 from mdpdsl.service.workers.slots import WorkerFactory
 
 
-def serve(settings: Settings, store: str | None, host: str, port: int) -> None:
+def serve(settings: ServiceSettings, store: str | None, host: str, port: int) -> None:
     """Answer requests and run jobs until a signal says to stop."""
     token = _take_token()
     listener = listen(host, port, token)
@@ -47,7 +47,7 @@ def serve(settings: Settings, store: str | None, host: str, port: int) -> None:
     factory.close()
 
 
-def work(settings: Settings, store: str | None) -> None:
+def work(settings: ServiceSettings, store: str | None) -> None:
     """Run jobs until a signal says to stop."""
     if settings.job_workers == 0:
         raise StartError("with --job-workers 0 a worker has nothing to do")
@@ -62,7 +62,7 @@ def work(settings: Settings, store: str | None) -> None:
     factory.close()
 
 
-def _prepare_process(settings: Settings, *, answers_requests: bool) -> Settings:
+def _prepare_process(settings: ServiceSettings, *, answers_requests: bool) -> ServiceSettings:
     """Gives the settings with the defaults that depend on the machine."""
     log_to_standard_error()
     gc.set_threshold(1000)  # the command line collects seldom, which suits only a short life

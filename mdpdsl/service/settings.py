@@ -54,7 +54,7 @@ class JobSettings:
 
 
 @dataclass(frozen=True)
-class Settings(JobSettings):
+class ServiceSettings(JobSettings):
     workers: Annotated[int | None, _workers("Processes that answer requests.", 1)] = None
     max_body_bytes: Annotated[int, _setting("Size of a request's body.")] = 64 * MIB
     max_queued_requests: Annotated[int, _setting("Requests waiting for a worker.", 0)] = 64

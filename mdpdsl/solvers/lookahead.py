@@ -100,12 +100,3 @@ def _look(
     with np.errstate(invalid="ignore"):
         tied = contending & ((q == best) | (q >= best - margins))
     return QRows(start, action, sign * q + 0.0, tied)
-
-
-def q_values(answer: Answer, step: int = 0) -> Floats:
-    """Each choice's Q-value, in the user's sign."""
-    return look_ahead(answer, step).q
-
-
-def ties(answer: Answer, step: int = 0) -> Flags:
-    return look_ahead(answer, step).ties

@@ -30,13 +30,6 @@ def q_values(solution, state):
     return dict(zip(map(solution.mdp.actions.label, rows.action), rows.q, strict=True))
 
 
-def every_reward(mdp):
-    """Of each outcome of each choice."""
-    bellman = operator_of(mdp)
-    start, actions, _ = bellman.choices()
-    return bellman.outcomes(np.arange(len(mdp.states)).repeat(np.diff(start)), actions).reward
-
-
 def policy_matrix(answer):
     """The solved policy's transition matrix, in which a terminal state stays where it is."""
     matrix = np.diag(answer.mdp.is_terminal * 1.0)

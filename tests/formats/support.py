@@ -11,6 +11,7 @@ import pytest
 
 import mdpdsl
 from tests.formats.internals import NO_FLOATS, NO_INDICES
+from tests.internals import outcomes_of
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"
@@ -63,7 +64,7 @@ def assert_sound(mdp):
 
 def dense(mdp):
     """P[choice, next state]."""
-    outcomes = mdp.outcomes(np.arange(len(mdp.dynamics.reward)))
+    outcomes = outcomes_of(mdp, np.arange(len(mdp.dynamics.reward)))
     matrix = np.zeros((len(outcomes.start) - 1, len(mdp.states)))
     row = np.repeat(np.arange(len(matrix)), np.diff(outcomes.start))
     np.add.at(matrix, (row, outcomes.successor), outcomes.probability)

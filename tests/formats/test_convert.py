@@ -16,6 +16,7 @@ from tests.formats.support import (
     values,
     values_by_label,
 )
+from tests.internals import outcomes_of
 
 EXAMPLES = sorted((ROOT / "models").glob("*.mdp"))
 TRAPS = sorted((ROOT / "tests" / "models" / "traps").glob("*.mdp"))
@@ -85,7 +86,7 @@ def test_awkward_names_and_everything_else_survive(suffix, states):
     assert mdpdsl.solve(again).start_value == pytest.approx(mdpdsl.solve(mdp).start_value)
     assert set(again.actions.labels) == set(mdp.actions.labels)
     if suffix != ".umb":
-        rewards = [sorted(each.outcomes(np.arange(4)).reward) for each in (mdp, again)]
+        rewards = [sorted(outcomes_of(each, np.arange(4)).reward) for each in (mdp, again)]
         assert rewards[0] == pytest.approx(rewards[1])
 
 
@@ -177,4 +178,4 @@ def test_a_model_from_any_format_can_be_pickled(form):
         mdp = mdpdsl.load(SAMPLES / "forest.mdp") if form == "cassandra" else through(mdp, form)
     again = pickle.loads(pickle.dumps(mdp))
     assert values_by_label(again) == values_by_label(mdp)
-    assert np.array_equal(*(each.outcomes(np.arange(6)).reward for each in (mdp, again)))
+    assert np.array_equal(*(outcomes_of(each, np.arange(6)).reward for each in (mdp, again)))

@@ -5,6 +5,7 @@ from pytest import approx
 
 from mdpdsl import ModelError
 from tests.compiler.internals import DEFAULT_SIZES, compile_text, read_program
+from tests.internals import outcomes_of
 from tests.naive.expressions import Refusal
 from tests.naive.interpreter import Model
 
@@ -50,7 +51,7 @@ def assert_same_step(mdp, model, step):
     keys = [(model.states[state], action) for state, action in zip(owners, actions, strict=True)]
     expected = model.choices[step]
     assert keys == [(state, action) for state in model.states for action in expected.get(state, ())]
-    outcomes = mdp.outcomes(np.arange(len(keys)), step)
+    outcomes = outcomes_of(mdp, np.arange(len(keys)), step)
     for choice, (state, action) in enumerate(keys):
         reward, successors = expected[state][action]
         where = f"{action} in {model.label(state)}"

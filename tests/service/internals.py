@@ -9,7 +9,7 @@ from mdpdsl.service.jobs.janitor import Janitor
 from mdpdsl.service.jobs.lifecycle import Jobs
 from mdpdsl.service.jobs.store import JobStore, KeyValueTable
 from mdpdsl.service.problems import CODES, HttpProblem
-from mdpdsl.service.settings import Settings, StartError
+from mdpdsl.service.settings import ServiceSettings, StartError
 from mdpdsl.service.workers.execution import execute
 from mdpdsl.service.workers.protocol import WorkOrder
 
@@ -21,7 +21,7 @@ __all__ = [
     "JobStore",
     "Jobs",
     "KeyValueTable",
-    "Settings",
+    "ServiceSettings",
     "StartError",
     "WorkOrder",
     "example_names",

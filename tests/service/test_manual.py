@@ -20,11 +20,13 @@ def test_every_problem_is_listed():
 
 
 def test_every_setting_is_listed_with_its_default():
-    listed = dict(re.findall(r"^\| `(--[a-z-]+)` \| (.*?) \|", PAGE, re.MULTILINE))
+    pages = (ROOT / "docs" / "language.md").read_text() + PAGE  # which overrides two limits
+    listed = dict(re.findall(r"^\| `(--[a-z-]+)` \| (.*?) \|", pages, re.MULTILINE))
     assert listed.keys() == {flag.opts[0] for flag in serve.params}
     for flag in serve.params:
         if default := re.search(r"\[default: (.*)\]", flag.help):
-            assert listed[flag.opts[0]] == default[1].replace(",", "").removesuffix(".0")
+            shown = default[1].replace(",", "").removesuffix(".0")
+            assert listed[flag.opts[0]].replace(",", "") == shown
 
 
 def output(service, command, source):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.service.internals import Settings
+from tests.service.internals import ServiceSettings
 from tests.service.running import Service
 from tests.service.samples import RING
 
@@ -10,7 +10,7 @@ MIB, GIB = 2**20, 2**30
 
 @given(st.integers(1, 256), st.integers(512 * MIB, 4096 * GIB), st.booleans())
 def test_the_default_caps_together_fit_in_the_memory(cores, memory, answers_requests):
-    fitted = Settings().fitted(cores, memory, answers_requests=answers_requests)
+    fitted = ServiceSettings().fitted(cores, memory, answers_requests=answers_requests)
     request_workers = fitted.workers + 1 if answers_requests else 0
     caps = (
         request_workers * fitted.max_memory_bytes + fitted.job_workers * fitted.max_job_memory_bytes
@@ -20,7 +20,9 @@ def test_the_default_caps_together_fit_in_the_memory(cores, memory, answers_requ
 
 
 def test_what_the_operator_sets_stands():
-    chosen = Settings(workers=7, job_workers=5, max_memory_bytes=GIB, max_job_memory_bytes=9 * GIB)
+    chosen = ServiceSettings(
+        workers=7, job_workers=5, max_memory_bytes=GIB, max_job_memory_bytes=9 * GIB
+    )
     assert chosen.fitted(2, GIB, answers_requests=True) == chosen
 
 

@@ -9,7 +9,7 @@ from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.solvers.algorithms.registry import SUITABLE
 from mdpdsl.solvers.dispatch import solve
 from mdpdsl.solvers.evaluation import evaluate
-from mdpdsl.solvers.lookahead import ties
+from mdpdsl.solvers.lookahead import look_ahead
 from mdpdsl.solvers.policies import named_policy
 from mdpdsl.solvers.settings import Settings
 from tests.solvers import oracle
@@ -97,7 +97,7 @@ def test_the_bias_is_the_policys_own_and_the_policy_is_greedy_for_it():
         weights = oracle.weights_of(mdp, answer.policy)
         _, bias = oracle.gain_and_bias(*oracle.chain_of(mdp, weights))
         assert answer.bias == pytest.approx(bias, abs=1e-9), seed
-        assert ties(answer)[weights > 0].all(), seed
+        assert look_ahead(answer).ties[weights > 0].all(), seed
 
 
 @pytest.mark.parametrize("criterion", ["discounted", "total"])

@@ -16,15 +16,15 @@ _LARGEST_ERROR = 1e-5
 
 
 class Passage(NamedTuple):
-    arrivals: Floats  # expected, in each state
-    steps: Floats  # roughly, from each state
+    arrivals: Floats  # (states,) expected
+    steps: Floats  # (states,) roughly, until the process stops
 
 
 class PassageSolver:
     """For chains that are alike: once one has needed factorising, the others go straight to it."""
 
     def __init__(self) -> None:
-        self._experiences: list[LinearSolverState] = []
+        self._solver_states: list[LinearSolverState] = []
 
     def passage(self, chain: Chain, first: Floats) -> Passage | None:
         """For a process that begins by `first` and surely stops. None if doubles cannot tell.
@@ -66,7 +66,9 @@ class PassageSolver:
         )
 
     def _system(self, chain: Chain, discount: float) -> LinearSystem:
-        is_direct = any(each.method == "direct" for each in self._experiences)
-        self._experiences.append(LinearSolverState("direct") if is_direct else LinearSolverState())
+        is_direct = any(each.method == "direct" for each in self._solver_states)
+        self._solver_states.append(
+            LinearSolverState("direct") if is_direct else LinearSolverState()
+        )
         order = np.argsort(chain.graph.strong_components(), kind="stable").astype(np.uint32)
-        return LinearSystem(chain, discount, order, self._experiences[-1])
+        return LinearSystem(chain, discount, order, self._solver_states[-1])

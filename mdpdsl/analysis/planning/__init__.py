@@ -1,4 +1,6 @@
 """Planning from one state, on only the states that matter to it.
 
-Until the last step, in `planner`, more is better, as in the IR.
+A `StateSource` gives states on request. The `envelope` holds those touched so far, with bounds that
+begin as `priors`. `trials` or `lookahead` grow it, `proof` tightens it, and `planner` takes turns.
+More is better throughout, until `planner` gives its findings the user's sign.
 """

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mdpdsl.analysis.planning.priors import Priors
-from mdpdsl.analysis.planning.sources import StateSource
 from mdpdsl.core.arrays import Flags, Floats, Indices, Integers
+from mdpdsl.model.source import StateSource
 
 
 class ExplicitGraph(NamedTuple):
@@ -24,10 +24,10 @@ class ExplicitGraph(NamedTuple):
     on_fringe: Flags  # (nodes,)
     reward: Floats  # (choices,)
     outcome_start: Indices  # (choices + 1,)
-    successor: Indices
-    probability: Floats
+    successor: Indices  # (outcomes,) nodes
+    probability: Floats  # (outcomes,)
     lower: Floats  # (nodes,)
-    upper: Floats
+    upper: Floats  # (nodes,)
     discount: float
     reward_weight: float  # 0 under `average`: one step's reward does not change a gain
 

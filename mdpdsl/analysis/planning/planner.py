@@ -13,13 +13,14 @@ from mdpdsl.analysis.planning.envelope import Envelope, ExplicitGraph
 from mdpdsl.analysis.planning.lookahead import deepen, open_levels
 from mdpdsl.analysis.planning.priors import Priors
 from mdpdsl.analysis.planning.proof import Proof, prove, width
-from mdpdsl.analysis.planning.sources import StateSource, named, ranges, root_state
 from mdpdsl.analysis.planning.trials import run_trials
+from mdpdsl.core.arrays import Integers
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.progress import report_progress
 from mdpdsl.model.objective import Objective
 from mdpdsl.model.ranges import Interval
+from mdpdsl.model.source import StateSource
 
 Algorithm = Literal["real-time", "look-ahead"]
 # The first four meet a stopping rule.
@@ -84,7 +85,7 @@ def plan_from(source: StateSource, request: Request) -> Findings:
         source.name,
         source.objective,
         request,
-        named(source, envelope.rows[:1]).label(0),
+        source.named(envelope.rows[:1]).label(0),
         None if choice is None else envelope.root_actions[choice],
         _signed(sign, graph.lower[0], graph.upper[0]),
         loss,
@@ -97,6 +98,19 @@ def plan_from(source: StateSource, request: Request) -> Findings:
     )
 
 
+def _only_start(source: StateSource) -> Integers:
+    start = source.start()
+    if start is None:
+        hint = f"name a state with {option('state', flag='from')}, or declare `start`"
+        raise fault("no-start", "the model has no start to plan from", hint=hint)
+    rows = start[0]
+    if len(rows) > 1:
+        message = f"the model starts in any of {len(rows):,} states, and a plan is for one"
+        hint = f"name one, as in {option('state', source.named(rows[:1]).label(0), flag='from')}"
+        raise fault("several-starts", message, hint=hint)
+    return rows
+
+
 def _signed(sign: float, low: float, high: float) -> Interval:
     low, high = sorted((float(sign * low) + 0.0, float(sign * high) + 0.0))
     return Interval(low, high)
@@ -107,8 +121,9 @@ class _Planner:
         self._began = time.monotonic()
         self._request = request
         given = _signed(source.objective.sign, request.given.low, request.given.high)
-        priors = Priors(source.objective, ranges(source), given)
-        self.envelope = Envelope(source, priors, root_state(source, request.state), request.step)
+        priors = Priors(source.objective, source.ranges, given)
+        root = _only_start(source) if request.state is None else source.find(request.state)
+        self.envelope = Envelope(source, priors, root, request.step)
         # Half of a limit leaves room for the last batch, whose size is not known beforehand.
         outcomes = max(_OUTCOMES_PER_STATE * request.budget, _LEAST_OUTCOMES)
         self._budget = Budget(
@@ -207,7 +222,7 @@ def _check_given_bounds(envelope: Envelope) -> None:
     graph = envelope.graph
     crossed = np.flatnonzero(graph.lower > graph.upper)
     if len(crossed) and np.isfinite(envelope.priors.given[:2]).any():
-        label = named(envelope.source, envelope.rows[crossed[:1]]).label(0)
+        label = envelope.source.named(envelope.rows[crossed[:1]]).label(0)
         bounds = f"{option('lower')} and {option('upper')}"
         hint = f"{bounds} must hold for every state that is not terminal"
         raise fault("wrong-bounds", f"the bounds given cannot hold for `{label}`", hint=hint)

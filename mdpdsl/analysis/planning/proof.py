@@ -12,7 +12,6 @@ import numpy as np
 
 from mdpdsl.analysis.planning.backups import sweep
 from mdpdsl.analysis.planning.envelope import Envelope, ExplicitGraph
-from mdpdsl.analysis.planning.sources import named
 from mdpdsl.core.arrays import Flags, Floats, Indices, gather_runs, owners, starts_of
 from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.core.kernels import kernel
@@ -141,7 +140,7 @@ def _solve(envelope: Envelope, worth: Floats, keep: Flags, accuracy: float) -> A
     model = MDP(
         source.name,
         Objective(objective.criterion, objective.discount, span=objective.span),
-        named(source, envelope.rows),
+        source.named(envelope.rows),
         Actions((schema,), np.zeros(count, np.int64), np.arange(count)[:, None]),
         dynamics,
         limits=source.limits,

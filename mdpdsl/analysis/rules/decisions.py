@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.analysis.sweep.changes import policy_by_step
+from mdpdsl.analysis.backup import policy_by_step
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, starts_of
 from mdpdsl.core.doors import option
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
-from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.lookahead import q_values, ties
+from mdpdsl.solvers.lookahead import QRows, look_ahead
+from mdpdsl.solvers.operators import operator_of
 
 _NUMBERS_PER_CHOICE = 10  # held while a tree grows
 _STEPS_THAT_A_LOST_GAIN_COUNTS = 1000
@@ -54,6 +54,8 @@ class Decisions:
 
 
 class _Period(NamedTuple):
+    """Steps with the same choices and policy. The arrays are laid out as `QRows` has them."""
+
     first_step: int
     choice_start: Indices
     action: ActionIds
@@ -69,7 +71,7 @@ def is_ordered(variable: Variable) -> bool:
 def decisions_of(answer: Answer) -> Decisions:
     mdp = answer.mdp
     periods = _periods(answer)
-    states = np.flatnonzero(~mdp.dynamics.is_terminal)
+    states = np.flatnonzero(~mdp.is_terminal)
     ends = np.array([*(period.first_step for period in periods), len(policy_by_step(answer))])
     variables = mdp.states.schema.variables
     columns = tuple(
@@ -97,12 +99,10 @@ def _periods(answer: Answer) -> list[_Period]:
     periods: list[_Period] = []
     kept = 0
     for step, policy in enumerate(policy_by_step(answer)):
-        dynamics = answer.mdp.dynamics_at(step)
-        is_own = dynamics.taking(policy)
-        regret = _regret(answer, dynamics, step, is_own)
-        new = _Period(
-            step, dynamics.choice_start, dynamics.action, regret, ties(answer, step), is_own
-        )
+        rows = look_ahead(answer, step)
+        is_own = rows.action == policy.repeat(np.diff(rows.start))
+        regret = _regret(answer, rows, is_own)
+        new = _Period(step, rows.start, rows.action, regret, rows.ties, is_own)
         if periods and _is_alike(last := periods[-1], new):
             periods[-1] = last._replace(
                 regret=last.regret + regret, is_tied=last.is_tied & new.is_tied
@@ -123,17 +123,16 @@ def _is_alike(one: _Period, other: _Period) -> bool:
     )
 
 
-def _regret(answer: Answer, dynamics: Dynamics, step: int, is_own: Flags) -> Floats:
-    counts = np.diff(dynamics.choice_start)
+def _regret(answer: Answer, rows: QRows, is_own: Flags) -> Floats:
+    counts = np.diff(rows.start)
 
     def shortfall(worth: Floats) -> Floats:
         own = worth[is_own].repeat(counts[counts > 0])
         with np.errstate(invalid="ignore"):  # equal infinities, which `fmax` turns into 0
             return np.fmax(answer.mdp.objective.sign * (own - worth), 0.0)
 
-    regret = shortfall(q_values(answer, step))
+    regret = shortfall(rows.q)
     if answer.bias is not None:  # a Q-value does not show that a choice leads to a worse gain
-        gains = dynamics.probability * answer.values[dynamics.successor]
-        lost = shortfall(np.add.reduceat(gains, dynamics.outcome_start[:-1])[dynamics.distribution])
+        lost = shortfall(operator_of(answer.mdp).expectation(answer.values))
         regret += _STEPS_THAT_A_LOST_GAIN_COUNTS * np.where(lost > 2 * answer.error_bound, lost, 0)
     return regret

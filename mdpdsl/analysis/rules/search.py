@@ -56,7 +56,7 @@ def find_rules(answer: Answer, start: Start, time_share: Floats, most: int | Non
 
     `time_share` says per state how much it matters.
     """
-    if not len(answer.mdp.dynamics.action):
+    if answer.mdp.is_terminal.all():
         raise fault("no-decisions", "every state is terminal, so there is nothing to decide")
     report_progress("finding rules")
     decisions = decisions_of(answer)

@@ -15,6 +15,7 @@ from mdpdsl.core.progress import report_progress
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP, Policy, Start
 from mdpdsl.solvers.graph.model_graph import ModelGraph
+from mdpdsl.solvers.operators import operator_of
 
 MOST_STEPS = 10**10  # over all episodes
 MOST_LOGGED_STEPS = 1_000_000  # over all trajectories
@@ -52,8 +53,8 @@ class Trajectory(NamedTuple):
 class Sample:
     """Numbers have the user's sign. Under `average` a return is an episode's mean per step."""
 
-    returns: Floats
-    lengths: Counts
+    returns: Floats  # (episodes,)
+    lengths: Counts  # (episodes,)
     cut_off: int
     steps: int  # at which episodes were cut off
     burn_in: int
@@ -115,7 +116,7 @@ def sized(mdp: MDP, design: Design) -> tuple[int, int, int]:
         raise fault("bad-option", message, hint="leave it out")
     if objective.horizon is not None:
         steps = min(steps, objective.horizon)
-    may_end = bool(mdp.dynamics.is_terminal.any())
+    may_end = bool(mdp.is_terminal.any())
     fitting = _DEFAULT_EPISODES if may_end else _DEFAULT_WORK // max(steps + burn_in, 1)
     episodes = design.episodes or min(max(fitting, _FEWEST_DEFAULT_EPISODES), _DEFAULT_EPISODES)
     if not may_end and (work := episodes * (steps + burn_in)) > MOST_STEPS:
@@ -138,15 +139,15 @@ def _default_steps(mdp: MDP) -> int:
         return _LONGEST_DEFAULT_EPISODE
     needed = math.log(_NEGLIGIBLE_WEIGHT) / math.log(max(objective.discount, _NEGLIGIBLE_WEIGHT))
     # An episode that can end gets the time to do so, which its length and trajectory should show.
-    fewest = _STEPS_BEFORE_LOOP_CHECK if mdp.dynamics.is_terminal.any() else 1
+    fewest = _STEPS_BEFORE_LOOP_CHECK if mdp.is_terminal.any() else 1
     return min(max(math.ceil(needed), fewest), _LONGEST_DEFAULT_EPISODE)
 
 
 def _settle(run: _Rollouts, worth: Answer) -> tuple[Floats, Floats, Flags]:
     """Each episode's return, what its last state was still worth, and whether it was cut off."""
     mdp, state, weight = run.mdp, run.episodes.state, run.episodes.weight
-    is_cut = ~mdp.dynamics.is_terminal[state]
-    last_value, values = mdp.dynamics.terminal_value, worth.values
+    is_cut = ~mdp.is_terminal[state]
+    last_value, values = mdp.terminal_value, worth.values
     if run.step == mdp.objective.horizon:
         is_cut[:] = False
         last_value = last_value if mdp.final_value is None else mdp.final_value
@@ -169,12 +170,11 @@ class _Rollouts:
         self.met_chance = len(start.states) > 1
         self._policy = policy
         self._rewards = [0.0, 0.0]  # the extremes met, and that of doing nothing
-        self._walker = Walker(mdp, mdp.dynamics, 0)
-        self._support = support_of(mdp.dynamics, policy.weights(0))
-        self._is_terminal = mdp.dynamics.is_terminal
-        self._live = np.flatnonzero(~self._is_terminal[self.episodes.state])
+        self._walker = Walker(operator_of(mdp))
+        self._support = support_of(self._walker.bellman, policy.weights(0))
+        self._live = np.flatnonzero(~mdp.is_terminal[self.episodes.state])
         self._is_open_ended = design.steps is None and mdp.objective.criterion == "total"
-        may_stop_short = design.steps is None and self._is_terminal.any()
+        may_stop_short = design.steps is None and mdp.is_terminal.any()
         self._most_work = _MOST_DEFAULT_WORK if may_stop_short else MOST_STEPS
         self._is_trapped: Flags | None = None
         logged = min(design.trajectories, count)
@@ -191,20 +191,20 @@ class _Rollouts:
             stop = min(until, self.step + self._prepare_stretch())
             self._walker.advance(self.episodes, self._live, self._support, stop, self._log)
             self.step = stop
-            self._live = self._live[~self._is_terminal[self.episodes.state[self._live]]]
+            self._live = self._live[~self.mdp.is_terminal[self.episodes.state[self._live]]]
             self.met_chance |= self._walker.met_chance or bool(self._support.cumulative.min() < 1)
             rewards = [*self._rewards, *self._walker.reward_range]
             self._rewards = [min(rewards), max(rewards)]
 
     def _prepare_stretch(self) -> int:
-        """Get the dynamics and the policy of this step, and say for how many steps they hold."""
+        """Get the operator and the policy of this step, and say for how many steps they hold."""
         if not (self.mdp.build_step or self._policy.reads_step):
             # Short at first, so that brief episodes need no compiled kernel.
             return max(min(self.step, _STEPS_PER_STRETCH // len(self._live)), 1)
         if self.step:
             if self.mdp.build_step:
-                self._walker = Walker(self.mdp, self.mdp.dynamics_at(self.step), self.step)
-            self._support = support_of(self._walker.dynamics, self._policy.weights(self.step))
+                self._walker = Walker(operator_of(self.mdp, self.step))
+            self._support = support_of(self._walker.bellman, self._policy.weights(self.step))
         return 1
 
     def _all_loop_for_ever(self) -> bool:
@@ -212,7 +212,9 @@ class _Rollouts:
             return False
         if self._is_trapped is None:
             taken = self._policy.weights(0) > 0
-            paths = ModelGraph(self.mdp.dynamics).paths_to(self._is_terminal, taken)
+            paths = ModelGraph(self._walker.bellman.explicit()).paths_to(
+                self.mdp.is_terminal, taken
+            )
             self._is_trapped = paths.distance < 0
         return bool(self._is_trapped[self.episodes.state[self._live]].all())
 

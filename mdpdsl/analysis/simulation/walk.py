@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from mdpdsl.core.arrays import ActionIds, Floats, Indices, Integers, owners, starts_of
 from mdpdsl.core.kernels import kernel, kernel_helper
 from mdpdsl.core.parallel import core_count, in_parallel
-from mdpdsl.model.mdp import MDP, Start
-from mdpdsl.model.sparse import Dynamics
+from mdpdsl.model.mdp import Outcomes, Start
+from mdpdsl.model.operator import BellmanOperator
 
 Counts = NDArray[np.int64]
 
@@ -27,7 +27,7 @@ _NOT_WAITING = -1
 
 
 class Episodes(NamedTuple):
-    """All episodes as they stand. Rewards have the IR's sign."""
+    """All episodes as they stand. Each array has the shape (episodes,), and more is better."""
 
     stream: NDArray[np.uint64]
     state: Counts
@@ -46,10 +46,11 @@ class StepLog(NamedTuple):
 
 
 class PolicySupport(NamedTuple):
-    """The choices that a policy may take, by state."""
+    """The choices that a policy may take, by state. All arrays but `start` have one entry each."""
 
-    start: Indices
-    choice: Counts
+    start: Indices  # (states + 1,)
+    state: Indices
+    choice: Counts  # its position in the operator's `choices()`
     action: ActionIds
     cumulative: Floats  # of the chances within each state
 
@@ -78,25 +79,23 @@ def begin_episodes(start: Start, count: int, seed: int) -> Episodes:
     )
 
 
-def support_of(dynamics: Dynamics, weights: Floats) -> PolicySupport:
-    choices = np.flatnonzero(weights > 0)
-    start = starts_of(
-        np.bincount(owners(dynamics.choice_start)[choices], minlength=dynamics.state_count)
-    )
-    return PolicySupport(
-        start, choices, dynamics.action[choices], _running_sums(start, weights[choices])
-    )
+def support_of(bellman: BellmanOperator, weights: Floats) -> PolicySupport:
+    """`weights` is the chance of each of `bellman.choices()` in its state."""
+    choices, taken = bellman.choices(), np.flatnonzero(weights > 0)
+    states = owners(choices.start)[taken]
+    start = starts_of(np.bincount(states, minlength=bellman.state_count))
+    cumulative = _running_sums(start, weights[taken])
+    return PolicySupport(start, states, taken, choices.action[taken], cumulative)
 
 
 class Walker:
-    """Moves episodes on under one step's dynamics, and expands choices as they are needed."""
+    """Moves episodes on under one step's operator, and expands choices as they are needed."""
 
-    def __init__(self, mdp: MDP, dynamics: Dynamics, step: int) -> None:
-        self.dynamics = dynamics
+    def __init__(self, bellman: BellmanOperator) -> None:
+        self.bellman = bellman
         self.met_chance = False  # whether any expanded choice had several outcomes
         self.reward_range = (np.inf, -np.inf)  # over the expanded outcomes
-        self._mdp, self._step = mdp, step
-        first, stop = np.zeros((2, len(dynamics.reward)), np.uint32)
+        first, stop = np.zeros((2, len(bellman.choices().action)), np.uint32)
         self._table = ExpandedChoices(first, stop, np.empty(0), np.empty(0, np.uint32), np.empty(0))
         self._used = 0
         self._choices_per_expansion = 1
@@ -105,7 +104,7 @@ class Walker:
         self, episodes: Episodes, live: Counts, support: PolicySupport, until: int, log: StepLog
     ) -> None:
         """Move the `live` episodes on until they end or have taken `until` steps."""
-        discount = self._mdp.objective.discount
+        discount = self.bellman.discount
         while len(live):
             steps = int((until - episodes.step[live]).sum())
             walk = _walk.for_work(steps * _INTERPRETED_STEP_COST)
@@ -127,12 +126,13 @@ class Walker:
         while len(wanted) and self._used < _MOST_OUTCOMES_KEPT:
             size = self._choices_per_expansion
             first = wanted[0] - wanted[0] % size
-            choices = support.choice[first : first + size]
-            self._store(choices[self._table.stop[choices] == 0])
+            near = np.arange(first, min(first + size, len(support.choice)))
+            new = near[self._table.stop[support.choice[near]] == 0]
+            outcomes = self.bellman.outcomes(support.state[new], support.action[new])
+            self._store(support.choice[new], outcomes)
             wanted = wanted[np.searchsorted(wanted, first + size) :]
 
-    def _store(self, choices: Counts) -> None:
-        outcomes = self._mdp.outcomes(choices, self._step)
+    def _store(self, choices: Counts, outcomes: Outcomes) -> None:
         count = len(outcomes.successor)
         stored = slice(self._used, self._used + count)
         if stored.stop > len(self._table.reward):

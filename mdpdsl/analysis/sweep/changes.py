@@ -1,17 +1,14 @@
 """How the optimal policies of two similar models differ. States and actions match by label."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Integers
-from mdpdsl.core.kernels import kernel
+from mdpdsl.analysis.backup import policy_by_step
+from mdpdsl.core.arrays import NO_ACTION, Flags, Integers, owners
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Actions, States
-from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.lookahead import ties
-from mdpdsl.solvers.operators.restriction import select
+from mdpdsl.solvers.lookahead import look_ahead
 
 
 class Change(NamedTuple):
@@ -64,41 +61,14 @@ def policy_changes(before: Answer, after: Answer, most_listed: int) -> tuple[int
     return count, listed
 
 
-def policy_by_step(answer: Answer) -> ActionIds:
-    """The policy with shape (steps, states): one row, unless there is a horizon."""
-    return answer.stages.policy if answer.stages else answer.policy[np.newaxis]
-
-
 def _is_best(answer: Answer, step: int, states: Integers, actions: Integers) -> Flags:
-    """Whether each of some states has its entry of `actions` among its best.
-
-    Only that action and the policy's are looked at: all Q-values would cost more than a warm solve.
-    """
-    if not len(states):
-        return np.zeros(0, np.bool_)
-    dynamics = answer.mdp.dynamics_at(step)
-    own = policy_by_step(answer)[step, states]
-    asked, taken = (_choices(dynamics, states, each.astype(np.int32)) for each in (actions, own))
-    is_best: Flags = asked >= 0
-    kept = np.sort(np.concatenate([asked[is_best], taken]))
-    choice_start = np.searchsorted(kept, dynamics.choice_start).astype(np.uint32)
-    narrowed = replace(answer.mdp, dynamics=select(dynamics, kept, choice_start), build_step=None)
-    tied = ties(replace(answer, mdp=narrowed), step)
-    is_best[is_best] = tied[np.searchsorted(kept, asked[is_best])]
+    """Whether each of some states has its entry of `actions` among its best."""
+    is_best = np.zeros(len(states), np.bool_)
+    if len(states):
+        rows = look_ahead(answer, step, states)
+        owner = owners(rows.start)
+        is_best[owner[rows.ties & (rows.action == actions[owner])]] = True
     return is_best
-
-
-@kernel
-def _choices(dynamics: Dynamics, states: Integers, actions: ActionIds) -> Integers:
-    """The choice by which each state takes its action, or -1."""
-    found = np.full(len(states), -1, np.int64)
-    for at in range(len(states)):
-        first, stop = dynamics.choice_start[states[at]], dynamics.choice_start[states[at] + 1]
-        for choice in range(first, stop):
-            if dynamics.action[choice] == actions[at]:
-                found[at] = choice
-                break
-    return found
 
 
 def _action_ids(known: Actions, wanted: Actions) -> Integers:

@@ -7,17 +7,19 @@ number of threads or workers.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from threading import Event, Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mdpdsl.analysis.starts import start_in
-from mdpdsl.analysis.sweep.changes import Change, policy_changes, positions_in
+from mdpdsl.analysis.sweep.changes import Change, policy_changes
+from mdpdsl.analysis.sweep.warm_start import NEIGHBOURS_USED, Neighbour, Point, guess_values
 from mdpdsl.core.arrays import ActionIds, Floats
 from mdpdsl.core.diagnostics import Diagnostic, ModelError
 from mdpdsl.core.doors import option
@@ -26,16 +28,11 @@ from mdpdsl.core.progress import listening, report_progress
 from mdpdsl.model.answer import Answer, start_value
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.mdp import MDP
-from mdpdsl.model.objective import Criterion
 from mdpdsl.solvers.dispatch import solve
 from mdpdsl.solvers.settings import Settings
 
-Point = Mapping[str, Any]
-
 _MOST_BLOCKS = 32
 _RUNS_PER_BLOCK = 8
-_NEIGHBOURS_USED = 3
-_MOST_AMPLIFICATION = 10  # of the neighbours' errors; even steps give 7
 _VALUES_KEPT_UNASKED = 2_000_000  # for plots
 
 
@@ -44,8 +41,8 @@ class Solved(NamedTuple):
 
     states: States
     actions: Actions
-    values: Floats
-    policy: ActionIds
+    values: Floats  # (states,)
+    policy: ActionIds  # (states,)
 
 
 @dataclass
@@ -76,13 +73,6 @@ class SweepDesign:
     start: str | None  # a state's label, in place of the model's start
     most_changes: int  # listed per run
     keeps_values: bool  # however many they are
-
-
-class _Neighbour(NamedTuple):
-    point: Point
-    criterion: Criterion
-    states: States
-    values: Floats
 
 
 def block_count(runs: int) -> int:
@@ -143,7 +133,7 @@ class _Sweeper:
 
     def _solve_block(self, block: range) -> None:
         following: Answer | None = None
-        earlier: list[_Neighbour] = []
+        earlier = deque[Neighbour](maxlen=NEIGHBOURS_USED)
         for at in reversed(block):
             if self._abandoned.is_set():
                 return
@@ -159,7 +149,7 @@ class _Sweeper:
                 self._done += 1
         self._meet(block.start, following, is_before=False)
 
-    def _solve(self, run: SweepRun, earlier: list[_Neighbour]) -> Answer | None:
+    def _solve(self, run: SweepRun, earlier: deque[Neighbour]) -> Answer | None:
         """Fill in `run`, and add it to the `earlier` solutions of its block."""
         design = self._design
         try:
@@ -172,12 +162,12 @@ class _Sweeper:
             )
             if design.keeps_values:
                 mdp.limits.check("result_values", kept, hint=f"leave out {option('include')}")
-            answer = solve(mdp, replace(design.settings, guess=_guess(mdp, run.params, earlier)))
+            guess = guess_values(mdp, run.params, earlier)
+            answer = solve(mdp, replace(design.settings, guess=guess))
         except ModelError as error:
             run.diagnostics = error.diagnostics
             return None
-        earlier.append(_Neighbour(run.params, mdp.objective.criterion, mdp.states, answer.values))
-        del earlier[:-_NEIGHBOURS_USED]
+        earlier.append(Neighbour(run.params, mdp.objective.criterion, mdp.states, answer.values))
         run.start_value = start_value(start, answer.values)
         with np.errstate(invalid="ignore"):
             mean = float(answer.values.mean())
@@ -207,33 +197,3 @@ class _Sweeper:
             run.policy_changes, run.changes = policy_changes(
                 before, after, self._design.most_changes
             )
-
-
-def _guess(mdp: MDP, point: Point, earlier: list[_Neighbour]) -> Floats | None:
-    """The last neighbour's values, if it has every state of `mdp` and the same kind of objective.
-
-    Along one number they are extrapolated from the last few, which saves most of the iterations.
-    """
-    known: list[tuple[Point, Floats]] = []
-    for neighbour in reversed(earlier):
-        positions = positions_in(neighbour.states, mdp.states)
-        if neighbour.criterion != mdp.objective.criterion or positions.min() < 0:
-            break
-        known.append((neighbour.point, neighbour.values[positions]))
-    if not known:
-        return None
-    weights = _extrapolation_weights([point, *(place for place, _ in known)])
-    with np.errstate(all="ignore"):  # the solver ignores a guess that is not finite
-        guess: Floats = np.array(weights) @ [values for _, values in known[: len(weights)]]
-    return guess
-
-
-def _extrapolation_weights(points: list[Point]) -> list[float]:
-    """Lagrange's weights of the other points for the first, or else all on the nearest."""
-    varied = [name for name in points[0] if any(each[name] != points[0][name] for each in points)]
-    places: list[Any] = [each[varied[0]] for each in points] if len(varied) == 1 else [None]
-    if any(type(place) not in (int, float) for place in places) or len(set(places)) < len(places):
-        return [1.0]
-    here, *others = places
-    weights = [math.prod((here - b) / (a - b) for b in others if b != a) for a in others]
-    return weights if sum(map(abs, weights)) <= _MOST_AMPLIFICATION else [1.0]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.compiler.backends.protocol import Expansion, OnDemandModel
 from mdpdsl.compiler.backends.source import ModelText
 from mdpdsl.compiler.expand.blocks import StateSteps, expand_states
 from mdpdsl.compiler.expand.expander import Expander
@@ -13,11 +12,14 @@ from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.sizes import DEFAULT_SIZES, BlockSizes
 from mdpdsl.compiler.states.start import start_keys
 from mdpdsl.core.arrays import Flags, Floats, Integers, starts_of
+from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
+from mdpdsl.model.labels import States
+from mdpdsl.model.source import Expansion, StateSource
 lazy from mdpdsl.compiler.backends import underflow
 
 
-class Explorer(OnDemandModel):
+class Explorer(StateSource):
     """A state is a row of stored values, one for each variable.
 
     An action is its declaration's position, and then its arguments. Every call costs a little
@@ -116,6 +118,16 @@ class Explorer(OnDemandModel):
 
     def action_label(self, action: Integers) -> str:
         return self._rules.schemas[int(action[0])].label(action[1:].tolist())
+
+    def named(self, states: Integers) -> States:
+        return States(self.schema, tuple(states.T))
+
+    def find(self, label: str) -> Integers:
+        rows = np.array([self.schema.parse(label)])
+        if not self.contains(rows)[0]:
+            hint = "a wall or `where` leaves it out"
+            raise fault("unknown-state", f"the model has no state `{label}`", hint=hint)
+        return rows
 
     def recompile(self, params: Mapping[str, Any], discount: float | None) -> Explorer:
         """The same model with further overrides."""

@@ -56,7 +56,7 @@ def varying_outcomes(mdp: MDP, notes: list[str]) -> Outcomes | None:
     done, total, is_varying = 0, mdp.dynamics.transition_count, False
     while done < count and total <= MOST_OUTCOMES:
         choices = np.arange(done, min(4 * done + 4, count))
-        parts.append(part := mdp.outcomes(choices))
+        parts.append(part := mdp.expand_choices(choices, 0))
         is_varying |= bool((part.reward != part.reward[part.start[owners(part.start)]]).any())
         done += len(choices)
         total = sum(len(part.reward) for part in parts) * count // done

@@ -10,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from mdpdsl.core.arrays import Flags, Floats, Integers
 from mdpdsl.formats.common.export import start_probabilities
-from mdpdsl.model.mdp import MDP
+from mdpdsl.model.mdp import MDP, Outcomes
 from mdpdsl.model.sparse import Dynamics
 
 _MOST_REMEMBERED = 2_000_000  # outcomes
@@ -142,7 +142,9 @@ class ModelEnv(gymnasium.Env[Any, Any]):
             )
         first, last = dynamics.choice_start[state : state + 2].tolist()
         choice = first + int((dynamics.action[first:last] == action).argmax())
-        _, successor, probability, reward = mdp.outcomes(np.array([choice]), step)
+        asked, expand = np.array([choice]), mdp.expand_choices
+        outcomes = expand(asked, step) if expand else Outcomes.listed(dynamics, asked)
+        _, successor, probability, reward = outcomes
         is_last = step + 1 == self._horizon
         worth = (
             mdp.final_value if is_last and mdp.final_value is not None else dynamics.terminal_value

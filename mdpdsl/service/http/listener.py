@@ -15,7 +15,7 @@ from waitress.task import ErrorTask, ThreadedTaskDispatcher
 from mdpdsl.service.http.access import is_loopback
 from mdpdsl.service.http.app import new_request_id, record_request
 from mdpdsl.service.problems import PROBLEM_TYPE, HttpProblem, body_too_large
-from mdpdsl.service.settings import MIB, Settings, StartError
+from mdpdsl.service.settings import MIB, ServiceSettings, StartError
 
 _SPARE_CONNECTIONS = 400  # for health checks, polls and refusals while the pool is full
 
@@ -41,7 +41,7 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 class HttpServer:
     def __init__(
-        self, app: Flask, listener: socket.socket, settings: Settings, requests: int
+        self, app: Flask, listener: socket.socket, settings: ServiceSettings, requests: int
     ) -> None:
         """`requests` is the most that can be with a worker or waiting for one."""
         self._sockets: dict[int, Any] = {}
@@ -93,7 +93,7 @@ def _buffer_sizes() -> dict[str, int]:
     return {}
 
 
-def _channel_class(settings: Settings) -> type[HTTPChannel]:
+def _channel_class(settings: ServiceSettings) -> type[HTTPChannel]:
     """Makes problem documents of the errors that waitress answers itself."""
 
     class ProblemTask(ErrorTask):

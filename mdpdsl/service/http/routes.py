@@ -18,7 +18,7 @@ from mdpdsl.service.jobs.health import StoreProbe
 from mdpdsl.service.jobs.lifecycle import Jobs, short_id
 from mdpdsl.service.jobs.records import JobRecord
 from mdpdsl.service.problems import JOBS_PATH, HttpProblem, problem_of
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 from mdpdsl.service.shutdown import Shutdown
 from mdpdsl.service.workers.pool import RequestPool
 from mdpdsl.service.workers.protocol import WorkCallbacks, WorkOrder
@@ -29,7 +29,7 @@ from mdpdsl.service.workers.slots import WorkerFactory
 class ServiceBackend:
     """What the routes work with."""
 
-    settings: Settings
+    settings: ServiceSettings
     factory: WorkerFactory
     pool: RequestPool
     jobs: Jobs | None  # None where there is no folder for the default store

@@ -18,14 +18,14 @@ from mdpdsl.service.jobs.store import STORE_ERRORS, JobStore, unless_full
 from mdpdsl.service.logs import log, timestamp
 from mdpdsl.service.metrics import JOBS_ENDED
 from mdpdsl.service.problems import HttpProblem, busy
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 
 _BLOB_OF_OUTCOME = {"succeeded": "result", "failed": "problem"}
 FREE_SPACE = "delete finished jobs, or wait until they expire"
 
 
 class Jobs:
-    def __init__(self, store: JobStore, settings: Settings) -> None:
+    def __init__(self, store: JobStore, settings: ServiceSettings) -> None:
         self.store = store
         self.settings = settings
         self.has_work = threading.Event()  # spares this process's workers the wait for a poll

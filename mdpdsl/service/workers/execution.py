@@ -12,7 +12,7 @@ from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.doors import through
 from mdpdsl.core.progress import report_progress
 from mdpdsl.service.problems import HttpProblem, past_limit, problem_of
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 from mdpdsl.service.workers.parsing import TaskCall, read_call
 from mdpdsl.service.workers.protocol import READING, WORKING, WRITING, WorkOrder
 
@@ -20,7 +20,7 @@ _LINE_ENDS_ADVICE = "; the body is one line: `curl -d` drops line ends, `--data-
 
 
 @through("http")
-def execute(order: WorkOrder, payloads: Sequence[bytes], settings: Settings) -> bytes:
+def execute(order: WorkOrder, payloads: Sequence[bytes], settings: ServiceSettings) -> bytes:
     """The order's result, or a `HttpProblem`."""
     report_progress(READING)
     try:
@@ -43,7 +43,7 @@ def _may_have_lost_line_ends(order: WorkOrder, body: bytes) -> bool:
     return is_bare_model and b"\n" not in body and b"\r" not in body
 
 
-def _result(order: WorkOrder, payloads: Sequence[bytes], settings: Settings) -> bytes:
+def _result(order: WorkOrder, payloads: Sequence[bytes], settings: ServiceSettings) -> bytes:
     if order.verb == "join":
         return orjson.dumps(join_sweeps([orjson.loads(each) for each in payloads]))
     call = _stored_call(payloads[0], order.part) if order.is_job else _call(order, payloads[0])
@@ -62,7 +62,7 @@ def _call(order: WorkOrder, body: bytes) -> TaskCall:
     return call
 
 
-def _job_input(call: TaskCall, settings: Settings) -> bytes:
+def _job_input(call: TaskCall, settings: ServiceSettings) -> bytes:
     """A line of JSON with the task and the number of parts, one with options, and the model.
 
     Each part lists only the options in which it differs. This is part of the store's format.

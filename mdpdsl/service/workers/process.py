@@ -10,7 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 from mdpdsl.service.workers.protocol import READING, DeadlineExceeded, WorkCancelled
 lazy from mdpdsl.service.workers.worker import Worker
 
@@ -24,7 +24,7 @@ _CHILDREN = threading.Lock()
 class WorkerProcess:
     """The server's end."""
 
-    def __init__(self, method: str, settings: Settings, for_jobs: bool) -> None:
+    def __init__(self, method: str, settings: ServiceSettings, for_jobs: bool) -> None:
         context: Any = multiprocessing.get_context(method)
         self.is_warm = method == "forkserver"
         self.is_ready = False
@@ -66,7 +66,7 @@ class WorkerProcess:
         return code
 
 
-def _serve_orders(pipe: Connection, settings: Settings, for_jobs: bool) -> None:
+def _serve_orders(pipe: Connection, settings: ServiceSettings, for_jobs: bool) -> None:
     """The process's main function."""
     ignore_stop_signals()
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -15,7 +15,7 @@ from mdpdsl.core.parallel import THREADS_VARIABLE, core_count
 from mdpdsl.service.logs import log
 from mdpdsl.service.metrics import BUSY_WORKERS, WORKERS_ENDED
 from mdpdsl.service.problems import HttpProblem, out_of_memory
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 from mdpdsl.service.workers.process import WorkerProcess
 from mdpdsl.service.workers.protocol import (
     READING,
@@ -42,7 +42,7 @@ class WorkerFactory:
     Warming up takes a while when no kernel is compiled yet, and requests should not wait for it.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
         self.is_warm = False
         self.can_start_workers = True  # as far as the latest one shows

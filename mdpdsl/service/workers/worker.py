@@ -20,7 +20,7 @@ from mdpdsl.core.progress import Progress, listening
 from mdpdsl.core.shapes import json_number
 from mdpdsl.service.logs import describe_fault
 from mdpdsl.service.problems import HttpProblem, internal_error, out_of_memory
-from mdpdsl.service.settings import Settings
+from mdpdsl.service.settings import ServiceSettings
 from mdpdsl.service.workers.execution import execute
 from mdpdsl.service.workers.memory import MemoryCap
 from mdpdsl.service.workers.protocol import READING, WORKING, WRITING, Reply, WorkOrder
@@ -32,7 +32,7 @@ def rehearse(task: str, example: str, **options: Any) -> None:
     """Run a task for the sake of what it imports and compiles."""
     with suppress(Exception):  # it would cost every worker, and shows in the request that meets it
         body = orjson.dumps({"model": example_text(example), **options})
-        execute(WorkOrder("answer", task, is_json=True), [body], Settings())
+        execute(WorkOrder("answer", task, is_json=True), [body], ServiceSettings())
 
 
 # What is loaded on import counts against neither the time nor the memory of a request.
@@ -44,7 +44,7 @@ rehearse("solve", "recycling_robot")
 
 
 class Worker:
-    def __init__(self, pipe: Connection, settings: Settings, for_jobs: bool) -> None:
+    def __init__(self, pipe: Connection, settings: ServiceSettings, for_jobs: bool) -> None:
         in_parallel(time.sleep, [0.002] * core_count())  # the cap is not for the threads' stacks
         self._pipe = pipe
         self._for_jobs = for_jobs

@@ -213,13 +213,12 @@ class SparseOperator:
     def q_values(self, values: Floats, states: Integers | None = None) -> Floats:
         return q_value(self.choices(states).reward, self.discount, self.expectation(values, states))
 
+    def transitions(self, states: Integers) -> tuple[Indices, Indices, Floats]:
+        return self.dynamics.gather(gather_runs(self.dynamics.choice_start, states)[1])
+
     def outcomes(self, states: Integers, actions: ActionIds) -> Outcomes:
         choices = self.find(states, actions).astype(np.int64)
-        if self._expand:
-            return self._expand(choices)
-        start, successor, probability = self.dynamics.gather(choices)
-        reward = np.repeat(self.dynamics.reward[choices], np.diff(start))
-        return Outcomes(start, successor, probability, reward)
+        return self._expand(choices) if self._expand else Outcomes.listed(self.dynamics, choices)
 
     def fix(self, policy: ActionIds) -> SparsePolicyOperator:
         choices, acting = self.first_choices, policy != NO_ACTION

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpdsl
-from tests.analysis.internals import every_reward
+from tests.internals import outcomes_of
 
 HEAD = """discount 0.5; state x: -3..4; state on: bool; state way: direction
 param table = [[1, -2.5], [4, 0, 3]]
@@ -17,7 +17,7 @@ def reward_range(body):
     text = f"{HEAD}action go(n: 0..2) {{\n{body}\n}}"
     mdp = mdpdsl.loads(text)
     low, high = mdpdsl.loads(text, lazy=True).ranges.reward
-    rewards = every_reward(mdp)
+    rewards = outcomes_of(mdp).reward
     assert low - 1e-12 * abs(low) <= rewards.min() and rewards.max() <= high + 1e-12 * abs(high)
     return low, high
 

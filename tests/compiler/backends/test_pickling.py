@@ -6,6 +6,7 @@ import numpy as np
 
 import mdpdsl
 from tests.compiler.reading import choices_of
+from tests.internals import outcomes_of
 
 SHOP = """
     param size = 4; param price = 3; horizon 5; state x: 0..size; start x == 0
@@ -26,7 +27,7 @@ def all_about(mdp):
     return (
         [choices_of(mdp, step) for step in range(5)],
         [mdp.policies["mixed"].weights(step).tolist() for step in range(5)],
-        [array.tolist() for array in mdp.outcomes(np.arange(10), 3)],
+        [array.tolist() for array in outcomes_of(mdp, np.arange(10), 3)],
         choices_of(mdp.recompile({"price": 7}, None)),
         mdpdsl.solve(mdp).start_value,
     )

@@ -4,12 +4,13 @@ from scipy import stats
 
 from tests.compiler.internals import DISTRIBUTIONS, LAWS, compile_text
 from tests.compiler.reading import choices_of, refusals, reward_of
+from tests.internals import outcomes_of
 
 
 def drawn(distribution):
     """The values of a distribution and their chances."""
     text = f"discount 0.9; state x: 0..0; action a {{ d ~ {distribution}; reward d }}"
-    outcomes = compile_text(text).outcomes(np.array([0]))
+    outcomes = outcomes_of(compile_text(text), np.array([0]))
     order = outcomes.reward.argsort()
     return outcomes.reward[order], outcomes.probability[order]
 

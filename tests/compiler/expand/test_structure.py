@@ -8,6 +8,7 @@ from scipy import stats
 
 from tests.compiler.internals import BlockSizes, Explorer, compile_text
 from tests.compiler.reading import assert_same_choices, choices_of, refusals, reward_of
+from tests.internals import outcomes_of
 from tests.naive.comparison import assert_agreement
 from tests.naive.generator import random_model
 
@@ -126,12 +127,12 @@ def test_real_outcomes_keep_their_own_rewards_in_the_order_asked():
         action a { d ~ uniform(0..3); x' = d // 3; reward min(d, 1) + 10 * x }
         action b { cost 7 }
     """)
-    start, *columns = mdp.outcomes(np.array([3, 2, 0, 2]))
+    start, *columns = outcomes_of(mdp, np.array([3, 2, 0, 2]))
     rows = list(zip(*columns, strict=True))
     found = [sorted(rows[low:high]) for low, high in pairwise(start)]
     later = [(0, 0.25, 10), (0, 0.5, 11), (1, 0.25, 11)]
     assert found == [[(1, 1, -7)], later, [(0, 0.25, 0), (0, 0.5, 1), (1, 0.25, 1)], later]
-    assert mdp.outcomes(np.zeros(0, int)).start.tolist() == [0]
+    assert outcomes_of(mdp, np.zeros(0, int)).start.tolist() == [0]
 
 
 def test_many_one_row_actions_and_rows_with_arguments_keep_their_order():

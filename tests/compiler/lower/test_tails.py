@@ -10,6 +10,7 @@ from scipy import stats
 
 import mdpdsl
 from tests.compiler.reading import choices_of, refusals, reward_of
+from tests.internals import outcomes_of
 
 OBJECTIVES = ["discount 0.9", "discount 1", "horizon 3", "average"]
 
@@ -35,7 +36,7 @@ def exactly(expected):
 def test_a_reward_in_the_tail_counts(objective, body, expected):
     text = f"{objective}; state x: 0..0; action a {{ {body} }}"
     mdp = mdpdsl.loads(text)
-    outcomes = mdp.outcomes(np.array([0]))
+    outcomes = outcomes_of(mdp, np.array([0]))
     assert mdp.dynamics.reward[0] == exactly(expected)
     assert outcomes.reward @ outcomes.probability == exactly(expected)
     assert mdpdsl.loads(text, lazy=True).expand(np.array([[0]])).reward[0] == exactly(expected)

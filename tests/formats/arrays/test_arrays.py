@@ -20,6 +20,7 @@ from tests.formats.support import (
     refusal,
     values,
 )
+from tests.internals import outcomes_of
 from tests.needs import require
 
 PRODUCT = FOREST_P.transpose(1, 0, 2)
@@ -211,7 +212,7 @@ def test_rows_close_to_one_are_rescaled():
 def test_a_fair_bet_earns_exactly_nothing():
     mdp = from_arrays([[[0.1, 0.9]] * 2], [[[0.9 * 3, -0.1 * 3]] * 2], discount=1)
     assert values(mdp).tolist() == [0, 0]
-    assert mdp.outcomes(np.array([0])).reward == pytest.approx([2.7, -0.3])
+    assert outcomes_of(mdp, np.array([0])).reward == pytest.approx([2.7, -0.3])
 
 
 def test_the_callers_arrays_are_neither_changed_nor_kept():

@@ -7,6 +7,7 @@ import pytest
 import mdpdsl
 from tests.formats.internals import run
 from tests.formats.support import FOREST, ROBOT, assert_sound, refusal, values_by_label
+from tests.internals import outcomes_of
 
 HEADER = "state,action,next_state,probability,reward\n"
 # Searching when high and recharging when low: v = 4 + 0.9 * (0.7 * v + 0.3 * 0.9 * v).
@@ -52,7 +53,7 @@ def test_a_table_is_recognised_without_a_name():
 def test_outcomes_keep_their_own_rewards():
     mdp = load(HEADER + "a,bet,a,0.5,3\na,bet,a,0.5,-1\n")
     assert mdp.dynamics.probability.tolist() == [1] and mdp.dynamics.reward.tolist() == [1]
-    assert mdp.outcomes(np.array([0])).reward.tolist() == [3, -1]
+    assert outcomes_of(mdp, np.array([0])).reward.tolist() == [3, -1]
 
 
 def test_an_action_in_another_letter_case_is_named_as_the_cause():

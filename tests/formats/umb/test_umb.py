@@ -7,6 +7,7 @@ import pytest
 import mdpdsl
 from mdpdsl import Limits
 from tests.formats.support import assert_sound, refusal, tar_files, tar_of, values
+from tests.internals import outcomes_of
 
 
 def numbers(dtype, *items):
@@ -55,7 +56,7 @@ def test_a_file_made_from_the_specification(compression):
     assert_sound(mdp)
     assert mdp.actions.labels == ["go", "go#2"]
     assert mdpdsl.solve(mdp).start_value == pytest.approx(3 + 4 + 10)
-    assert mdp.outcomes(np.array([0])).reward.tolist() == [-1, -5]
+    assert outcomes_of(mdp, np.array([0])).reward.tolist() == [-1, -5]
 
 
 @pytest.mark.parametrize("terminal", [None, {"done": 0}])

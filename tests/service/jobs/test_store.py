@@ -18,7 +18,7 @@ from tests.service.internals import (
     Jobs,
     JobStore,
     KeyValueTable,
-    Settings,
+    ServiceSettings,
     StartError,
     WorkOrder,
     execute,
@@ -28,7 +28,7 @@ from tests.service.internals import (
 from tests.service.machine import redis_server
 from tests.service.samples import ROBOT, ROBOT_VALUE
 
-SETTINGS = Settings(stall_seconds=0, max_sweep_parts=2)
+SETTINGS = ServiceSettings(stall_seconds=0, max_sweep_parts=2)
 SWEEP = {"task": "sweep", "vary": {"discount": [0, 0.9]}}
 
 
