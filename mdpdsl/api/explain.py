@@ -5,8 +5,6 @@ from typing import Annotated
 import numpy as np
 
 from mdpdsl import solvers
-from mdpdsl.analysis.backup import back_up
-from mdpdsl.analysis.occupancy.measures import discounted_share, occupancy_of
 from mdpdsl.analysis.rules.search import MOST_RULES, find_rules
 from mdpdsl.analysis.starts import Origin, choose_origin
 from mdpdsl.api.loading import Params, revised
@@ -20,6 +18,8 @@ from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.results.explanation import Explanation
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, Settings
+lazy from mdpdsl.analysis.backup import back_up
+lazy from mdpdsl.analysis.occupancy.measures import discounted_share, occupancy_of
 
 
 @warns

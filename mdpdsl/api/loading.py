@@ -105,7 +105,7 @@ def loads(
     limits: Limits = DEFAULT_LIMITS,
     lazy: bool = False,
     file_name: str | None = None,
-) -> MDP | Explorer:
+) -> "MDP | Explorer":  # noqa: UP037  # or reading the options would import the compiler
     """Read a model from its text, or from the bytes of a file in any supported format.
 
     With `lazy`, the states of a model text are not listed: only `plan` takes such a model.

@@ -8,19 +8,19 @@ from mdpdsl.analysis.planning.planner import Algorithm, Request, plan_from
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.warnings import warns
-from mdpdsl.compiler.backends.on_demand import Explorer
 from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.ranges import Interval
 from mdpdsl.model.source import StateSource
 from mdpdsl.report.results.plan import Plan
+lazy from mdpdsl.compiler.backends.on_demand import Explorer
 
 
 @warns
 @checks_options
 def plan(
-    mdp: MDP | Explorer,
+    mdp: "MDP | Explorer",  # noqa: UP037  # or reading the options would import the compiler
     *,
     params: Params | None = None,
     discount: float | None = None,

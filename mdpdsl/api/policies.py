@@ -6,8 +6,8 @@ from typing import Any
 from mdpdsl.core.diagnostics import Diagnostic, OptionError
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.report.results.solution import Solution
-from mdpdsl.solvers.policies import named_policy, policy_of
 lazy from mdpdsl.formats.policies.mapping import policy_from_mapping
+lazy from mdpdsl.solvers.policies import named_policy, policy_of
 
 GivenPolicy = str | Mapping[Any, Any] | Solution
 

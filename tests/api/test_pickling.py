@@ -30,6 +30,13 @@ def test_a_result_is_the_same_after_pickling(task):
         assert (copy.to_json(), copy.to_text()) == written
 
 
+@pytest.mark.parametrize("name", ["gambler", "maintenance", "seat_pricing"])
+def test_a_solution_of_model_text_still_answers_after_pickling(name):
+    solution = mdpdsl.solve(example(name), include=["ties"])
+    copy, state = pickle.loads(pickle.dumps(solution)), solution.states[1]
+    assert (copy.to_json(), copy.q(state)) == (solution.to_json(), solution.q(state))
+
+
 def test_an_error_keeps_its_diagnostics():
     with pytest.raises(mdpdsl.OptionError) as error:
         mdpdsl.solve(example("gambler"), tolerance=-1)

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 COMMAND = [sys.executable, "-m", "mdpdsl"]
 SLOW = "discount 0.999999; states a, b; action go { a -> b reward 1; b -> a }"
 
@@ -17,12 +19,22 @@ def shell(line):
     return subprocess.run(line, shell=True, capture_output=True, text=True)
 
 
-def test_a_small_model_imports_nothing_heavy():
-    arguments = [sys.executable, "-X", "importtime", *COMMAND[1:], "solve", "slippery_grid.mdp"]
+def imported_by(line):
+    arguments = [sys.executable, "-X", "importtime", *COMMAND[1:], *line.split()]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "numpy" in imported
+    return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_a_small_model_imports_nothing_heavy():
+    imported = imported_by("solve slippery_grid.mdp")
+    assert {"numpy", "lark", "mdpdsl.compiler"} <= imported
     assert imported.isdisjoint({"numba", "scipy", "flask", "matplotlib", "importlib.metadata"})
+
+
+@pytest.mark.parametrize("line", ["--help", "solve table.csv --discount 0.5"])
+def test_only_model_text_imports_the_compiler(line):
+    Path("table.csv").write_text("state,action,next_state,probability,reward\na,stay,a,1,1\n")
+    assert imported_by(line).isdisjoint({"lark", "mdpdsl.compiler"})
 
 
 def test_standard_input():

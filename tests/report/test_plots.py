@@ -160,6 +160,7 @@ def test_infinite_values_are_named(states):
 @pytest.mark.parametrize(
     "variables", ["state x: 0..0", "state x: 0..3", "state x: 0..1; state y: bool"]
 )
+@pytest.mark.filterwarnings("ignore::mdpdsl.ModelWarning")
 def test_a_model_with_nothing_to_decide(variables):
     figure = plot(f"discount 1\n{variables}\nterminal true value 2\naction stay {{ reward 1 }}")
     assert any("value" in text for text in texts(figure))
@@ -230,7 +231,9 @@ def test_a_sweep_over_two_names_has_a_curve_for_each_value_of_one():
 
 
 def test_a_sweep_leaves_a_gap_for_a_faulty_run():
-    figure = mdpdsl.sweep(example("recycling_robot"), vary={"stays_high": [0.5, 0.7, 1.5]}).plot()
+    with pytest.warns(mdpdsl.ConvergenceWarning):
+        sweep = mdpdsl.sweep(example("recycling_robot"), vary={"stays_high": [0.5, 0.7, 1.5]})
+    figure = sweep.plot()
     assert np.isnan(figure.axes[0].lines[0].get_ydata()).tolist() == [False, False, True]
     assert "1 faulty" in figure.get_suptitle()
 

@@ -8,7 +8,7 @@ from mdpdsl.core.arrays import ActionIds, Floats
 from mdpdsl.model.answer import Answer, Snapshot, TraceRow
 from mdpdsl.report.data.finder import State, StateFinder
 from mdpdsl.report.data.tables import Extra, Layout, StateTable
-from mdpdsl.solvers.lookahead import QRows, look_ahead, snapshot_lookahead
+lazy from mdpdsl.solvers.lookahead import QRows, look_ahead, snapshot_lookahead
 
 
 class Stage(NamedTuple):

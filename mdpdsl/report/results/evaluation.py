@@ -11,8 +11,8 @@ from mdpdsl.report.data.tables import StateTable
 from mdpdsl.report.results.base import MODEL
 from mdpdsl.report.results.solution import Solution, ValuesReport, body, headline
 from mdpdsl.report.results.tables import column
-from mdpdsl.report.text.evaluation import EvaluationText, optimum_shortfall
 lazy from mdpdsl.report import plots
+lazy from mdpdsl.report.text.evaluation import EvaluationText, optimum_shortfall
 
 
 class PolicyEvaluation(EvaluationData, ValuesReport):

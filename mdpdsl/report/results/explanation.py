@@ -27,12 +27,12 @@ from mdpdsl.model.mdp import MDP
 from mdpdsl.report.data.explanation import ExplanationData
 from mdpdsl.report.data.shares import NEGLIGIBLE, labelled, variable_summaries
 from mdpdsl.report.results.base import MODEL, WARNINGS, PlottedReport
-from mdpdsl.report.text.explanation import explanation_text
 from mdpdsl.report.text.layout import printable
 from mdpdsl.report.text.numbers import counted
 from mdpdsl.report.text.phrases import shortfall_of
 lazy from mdpdsl.report import plots
 lazy from mdpdsl.report.csv import records_csv
+lazy from mdpdsl.report.text.explanation import explanation_text
 
 _OUTCOME = record(
     "Outcome",

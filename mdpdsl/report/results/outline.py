@@ -17,7 +17,7 @@ from mdpdsl.core.shapes import (
 from mdpdsl.model.labels import Plain, Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.results.base import MODEL, Report
-from mdpdsl.report.text.outline import first_actions, outline_text
+lazy from mdpdsl.report.text.outline import first_actions, outline_text
 
 
 def _names(variable: Variable) -> list[Plain] | None:

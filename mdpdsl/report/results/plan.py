@@ -16,7 +16,7 @@ from mdpdsl.core.shapes import (
     record,
 )
 from mdpdsl.report.results.base import OBJECTIVE, Report
-from mdpdsl.report.text.plan import plan_shortfall, plan_text
+lazy from mdpdsl.report.text.plan import plan_shortfall, plan_text
 
 _ENDS = group(
     lower=member(NUMBER, "The optimal value is proved to be at least this.", source="low"),

@@ -23,9 +23,9 @@ from mdpdsl.report.data.simulation import SimulationData, quantiles_of
 from mdpdsl.report.results.base import MODEL, WARNINGS, PlottedReport
 from mdpdsl.report.text.numbers import counted
 from mdpdsl.report.text.phrases import shortfall_of
-from mdpdsl.report.text.simulation import simulation_text
 lazy from mdpdsl.report import plots
 lazy from mdpdsl.report.csv import records_csv
+lazy from mdpdsl.report.text.simulation import simulation_text
 
 _SPREAD = group(
     min=member(NUMBER, source=lambda sample: sample.min().item()),

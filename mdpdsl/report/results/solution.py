@@ -32,9 +32,9 @@ from mdpdsl.report.results.base import MODEL, WARNINGS, PlottedReport
 from mdpdsl.report.results.tables import column, state_columns, table_members
 from mdpdsl.report.text.layout import formats
 from mdpdsl.report.text.phrases import shortfall_of
-from mdpdsl.report.text.solution import SolutionText
 lazy from mdpdsl.report import plots
 lazy from mdpdsl.report.csv import tables_csv
+lazy from mdpdsl.report.text.solution import SolutionText
 
 _ACCURACY = group(residual=member(NUMBER, "The largest change of a value."), error_bound=NUMBER)
 _TRACE_ROW = record(

@@ -27,9 +27,9 @@ from mdpdsl.core.shapes import (
 from mdpdsl.report.data.sweep import SweepData
 from mdpdsl.report.data.tables import json_numbers
 from mdpdsl.report.results.base import MODEL, WARNINGS, PlottedReport
-from mdpdsl.report.text.sweep import first_fault, sweep_shortfall, sweep_subject, sweep_text
 lazy from mdpdsl.report import plots
 lazy from mdpdsl.report.csv import records_csv
+lazy from mdpdsl.report.text.sweep import first_fault, sweep_shortfall, sweep_subject, sweep_text
 
 # These are also the columns of the CSV.
 _MEASURES = {

@@ -12,7 +12,6 @@ from mdpdsl.model.answer import Snapshot, TraceRow
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.data.tables import HEADINGS, StateTable, holds_actions
-from mdpdsl.report.text.grid import grid_text
 from mdpdsl.report.text.layout import (
     GAP,
     left_out,
@@ -23,6 +22,7 @@ from mdpdsl.report.text.layout import (
 )
 from mdpdsl.report.text.numbers import bound_text, digits_for, duration
 from mdpdsl.solvers.lookahead import QRows
+lazy from mdpdsl.report.text.grid import grid_text
 
 _MOST_IN_A_CELL = 6
 _MOST_SNAPSHOTS = 4

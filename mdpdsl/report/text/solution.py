@@ -5,7 +5,6 @@ lazy from html import escape
 
 from mdpdsl.core.doors import option
 from mdpdsl.report.data.solution import SolutionData
-from mdpdsl.report.text.grid import grid_text
 from mdpdsl.report.text.layout import formats, paragraphs
 from mdpdsl.report.text.listing import (
     Listing,
@@ -18,6 +17,7 @@ from mdpdsl.report.text.listing import (
 from mdpdsl.report.text.numbers import bound_text, counted, digits_for, duration, number
 from mdpdsl.report.text.phrases import model_line, off_by
 from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
+lazy from mdpdsl.report.text.grid import grid_text
 
 _HTML_ROWS = 20
 
