@@ -12,7 +12,7 @@ from mdpdsl.analysis.rules.tree import Tree, TreeNode
 from mdpdsl.core.arrays import Integers
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
-from mdpdsl.syntax import spell
+lazy from mdpdsl.syntax import spell
 
 _MOST_NESTED = 12  # branches within branches; a deeper tree is declared in pieces
 _POLICY_NAME = "explained"

@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
 from mdpdsl.core.doors import option
-from mdpdsl.syntax import read_value
+lazy from mdpdsl.syntax import read_value
 
 MOST_RUNS = 100_000
 _FORMS = "write NAME=LOW:HIGH:COUNT or NAME=A,B,C"
