@@ -9,10 +9,9 @@ from mdpdsl.analysis.rules.search import MOST_RULES, find_rules
 from mdpdsl.analysis.starts import Origin, choose_origin
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
-from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
-from mdpdsl.api.start import StartOption
+from mdpdsl.api.solve import AlgorithmOption, MaxIterations, StartOption, Tolerance
 from mdpdsl.api.warnings import warns
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, fault
+from mdpdsl.core.diagnostics import ModelError, bad_option, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
@@ -52,11 +51,11 @@ def explain(
     The rules come with what they lose, by evaluation, and with where the process spends its time.
     """
     if state is None and step is not None:
-        raise _wrong_use(f"{option('step')} needs {option('state')}", "rules cover all steps")
+        raise bad_option(f"{option('step')} needs {option('state')}", "rules cover all steps")
     if state is not None and (max_rules or declaration or start is not None):
         for_rules = f"{option('max_rules')}, {option('declaration')} or {option('start')}"
         message = f"{option('state')} shows a backup, which takes no {for_rules}"
-        raise _wrong_use(message, f"leave out {option('state')} to get rules")
+        raise bad_option(message, f"leave out {option('state')} to get rules")
     mdp = revised(mdp, params, discount)
     settings = Settings(algorithm=algorithm, tolerance=tolerance, max_iterations=max_iterations)
     if state is not None:
@@ -106,7 +105,3 @@ def _check_step(mdp: MDP, step: int | None) -> None:
         raise fault("unknown-step", "the model has no horizon", hint=f"leave out {option('step')}")
     if horizon is not None and (step or 0) >= horizon:
         raise fault("unknown-step", f"there is no step {step}", hint=f"they are 0..{horizon - 1}")
-
-
-def _wrong_use(message: str, hint: str) -> OptionError:
-    return OptionError(Diagnostic("bad-option", message, hint=hint))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, BinaryIO, Literal, TypedDict, Unpack, overloa
 
 from mdpdsl.api.options import Option, checks_options, options_of
 from mdpdsl.api.warnings import warns
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.diagnostics import bad_option, fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.files import FilePath, decode_text
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
@@ -194,7 +194,7 @@ def _checked_params(params: object) -> Params:
     if params is None:
         return {}
     if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
-        raise OptionError(Diagnostic("bad-option", "`params` must map names to values"))
+        raise bad_option("`params` must map names to values")
     return params
 
 
@@ -209,14 +209,14 @@ def _terminal_values(terminal: object) -> dict[str, float | str]:
     if terminal is None:
         return {}
     if not isinstance(terminal, Mapping):
-        raise OptionError(Diagnostic("bad-option", "`terminal` must map labels to values"))
+        raise bad_option("`terminal` must map labels to values")
     return {label: 0.0 if value in ("", None) else value for label, value in terminal.items()}
 
 
 def _column_roles(columns: object) -> dict[str, str]:
     """Text may list several, as in `revenue=reward,year=skip`. No role has a comma in it."""
     if not isinstance(columns, Mapping | None):
-        raise OptionError(Diagnostic("bad-option", "`columns` must map headings to what they are"))
+        raise bad_option("`columns` must map headings to what they are")
     roles = {}
     for heading, role in (columns or {}).items():
         while isinstance(role, str) and "," in role:

@@ -14,7 +14,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, did_you_mean
+from mdpdsl.core.diagnostics import OptionError, bad_option, did_you_mean
 from mdpdsl.core.doors import option
 
 # `choices` is a list of words, which text gives with commas. The doors read the last three in
@@ -95,7 +95,7 @@ class Parameter:
 
     def _refusal(self, wanted: str, value: Any, hint: str | None = None) -> OptionError:
         message = f"{option(self.name, flag=self.option.flag)} must be {wanted}, not {value!r:.60}"
-        return OptionError(Diagnostic("bad-option", message, hint=hint))
+        return bad_option(message, hint)
 
 
 @cache

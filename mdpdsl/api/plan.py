@@ -8,7 +8,7 @@ from mdpdsl.analysis.planning.planner import Algorithm, Request, plan_from
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.warnings import warns
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.diagnostics import bad_option, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.ranges import Interval
@@ -56,12 +56,10 @@ def plan(
     given = Interval(-math.inf if lower is None else lower, math.inf if upper is None else upper)
     if given.low > given.high:
         message = f"{option('lower')} must not be above {option('upper')}"
-        raise OptionError(Diagnostic("bad-option", message))
+        raise bad_option(message)
     if depth and algorithm == "real-time":
         hint = f"limit real-time with {option('budget')} or {option('seconds')}"
-        raise OptionError(
-            Diagnostic("bad-option", f"{option('depth')} is for look-ahead", hint=hint)
-        )
+        raise bad_option(f"{option('depth')} is for look-ahead", hint)
     source = _source(mdp, params, discount)
     horizon = source.objective.horizon
     if step >= (horizon or 1):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mdpdsl.core.diagnostics import Diagnostic, OptionError
+from mdpdsl.core.diagnostics import bad_option
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.report.results.solution import Solution
 lazy from mdpdsl.formats.policies.mapping import policy_from_mapping
@@ -25,5 +25,5 @@ def resolve_policy(mdp: MDP, policy: GivenPolicy) -> Policy:
         policy = Solution(policy.answer).to_dict()
     if not isinstance(policy, Mapping):
         message = f"a policy is a name, a mapping from states or a solution, not {policy!r:.60}"
-        raise OptionError(Diagnostic("bad-option", message))
+        raise bad_option(message)
     return policy_from_mapping(mdp, policy, "given")

@@ -8,8 +8,7 @@ from mdpdsl.analysis.starts import choose_origin
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
-from mdpdsl.api.solve import Tolerance
-from mdpdsl.api.start import StartOption
+from mdpdsl.api.solve import StartOption, Tolerance
 from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.results.simulation import Simulation

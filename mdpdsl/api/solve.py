@@ -1,4 +1,4 @@
-"""The optimal values and policy."""
+"""The optimal values and policy, and the options that other tasks share with `solve`."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -31,6 +31,9 @@ EvaluationOption = Annotated[
 ]
 InPlace = Annotated[bool, Option("Let a sweep use each new value at once, in state order.")]
 Include = Annotated[Sequence[Extra], Option("What to add to the result.")]
+StartOption = Annotated[
+    str | None, Option("The state to start in, in place of the model's start.", flag="from")
+]
 LayoutOption = Annotated[
     Layout, Option("JSON as objects keyed by state, or as parallel arrays for a large model.")
 ]

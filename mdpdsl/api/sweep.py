@@ -14,10 +14,14 @@ from mdpdsl.analysis.sweep.parameter_sweep import SweepDesign, block_count, para
 from mdpdsl.analysis.sweep.warm_start import Point
 from mdpdsl.api.loading import Params, revised
 from mdpdsl.api.options import Option, checks_options
-from mdpdsl.api.solve import AlgorithmOption, MaxIterations, Tolerance
-from mdpdsl.api.start import StartOption
+from mdpdsl.api.solve import AlgorithmOption, MaxIterations, StartOption, Tolerance
 from mdpdsl.api.warnings import warns
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean, fault
+from mdpdsl.core.diagnostics import (
+    ModelError,
+    bad_option,
+    did_you_mean,
+    fault,
+)
 from mdpdsl.core.doors import option
 from mdpdsl.core.parallel import core_count
 from mdpdsl.model.mdp import MDP
@@ -98,7 +102,7 @@ def _read_part(part: str | None) -> tuple[int, int]:
     match = re.fullmatch(r"\s*([0-9]{1,4})\s*/\s*([0-9]{1,4})\s*", part or "1/1")
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         message = f"{option('part')} must be K/N with K from 1 to N, not {part!r:.60}"
-        raise OptionError(Diagnostic("bad-option", message))
+        raise bad_option(message)
     return int(match[1]) - 1, int(match[2])
 
 

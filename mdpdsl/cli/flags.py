@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -83,10 +82,10 @@ def limit_flags(omit: Container[str] = ()) -> list[click.Parameter]:
     return [*flags_of(parameters, "Limits"), threads]
 
 
-def take_limits(given: dict[str, Any], defaults: Limits = DEFAULT_LIMITS) -> Limits:
+def take_limits(given: dict[str, Any]) -> Limits:
     """Remove the values of `limit_flags` from a command's arguments, and apply them."""
     values = {name: given.pop(_LIMIT_PREFIX + name, None) for name in LIMIT_MEANINGS}
-    return replace(defaults, **{name: value for name, value in values.items() if value is not None})
+    return Limits(**{name: value for name, value in values.items() if value is not None})
 
 
 class _Checked(click.ParamType):  # type: ignore[type-arg]

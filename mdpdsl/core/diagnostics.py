@@ -85,6 +85,10 @@ def fault(code: str, message: str, span: Span | None = None, hint: str | None = 
     return ModelError(Diagnostic(code, message, span, hint))
 
 
+def bad_option(message: str, hint: str | None = None) -> OptionError:
+    return OptionError(Diagnostic("bad-option", message, hint=hint))
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """A hint that names the known name nearest to a misspelt one, if any is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -11,7 +11,7 @@ import numpy as np
 lazy from threadpoolctl import threadpool_limits
 
 from mdpdsl.core.arrays import Indices
-from mdpdsl.core.diagnostics import Diagnostic, OptionError
+from mdpdsl.core.diagnostics import bad_option
 from mdpdsl.core.machine import usable_cores
 
 WORTH_A_THREAD = 100_000  # inner-loop steps
@@ -62,7 +62,7 @@ def set_threads(count: int | None) -> None:
         name, given, count = THREADS_VARIABLE, text, int(text) if text.isdecimal() else 0
     if count is not None and not (isinstance(count, Integral) and count >= 1):
         message = f"{name} must be a whole number of at least 1, not {given!r:.60}"
-        raise OptionError(Diagnostic("bad-option", message))
+        raise bad_option(message)
     cores, before = usable_cores(), _threads_allowed or os.process_cpu_count()
     _threads_allowed = int(min(count or cores, cores))
     if _threads_allowed != before:  # BLAS starts with a thread for each core, whatever the quota

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.diagnostics import bad_option, fault
 from mdpdsl.core.doors import option, raise_limit
 from mdpdsl.core.files import FilePath, decode_text
-from mdpdsl.formats.common.faults import bad_option
 from mdpdsl.formats.common.options import ReadOptions
 from mdpdsl.model.mdp import MDP
 lazy from mdpdsl.formats.arrays.npz_reader import read as read_npz

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mdpdsl
-from tests.cli.internals import commands, replacing
+from tests.cli.internals import commands, replacing, solvers
 
 MISSPELT = "discount 0.9\nstate stock: 0..3\naction sell {\n\treward stok\n}\n"
 
@@ -146,7 +146,7 @@ def test_a_result_that_did_not_converge_is_still_printed(cli):
 
 
 def test_running_out_of_memory(cli, monkeypatch):
-    monkeypatch.setattr("mdpdsl.solvers.solve", lambda *_: bytearray(2**62))
+    monkeypatch.setattr(solvers, "solve", lambda *_: bytearray(2**62))
     status, _, err = cli("solve gambler.mdp")
     assert status == 1
     assert "not enough memory" in err

@@ -1,6 +1,7 @@
 """All that tests of the core know of the package's inside."""
 
+from mdpdsl.cli.app import run
 from mdpdsl.core.machine import usable_cores, usable_memory
 from mdpdsl.core.parallel import core_count, in_parallel
 
-__all__ = ["core_count", "in_parallel", "usable_cores", "usable_memory"]
+__all__ = ["core_count", "in_parallel", "run", "usable_cores", "usable_memory"]

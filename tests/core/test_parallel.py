@@ -5,7 +5,7 @@ from threading import Event
 
 import pytest
 
-from tests.core.internals import core_count, in_parallel
+from tests.core.internals import core_count, in_parallel, run
 
 # Prints the threads of Python, and the most of any BLAS.
 REPORT = """
@@ -15,7 +15,7 @@ print(threading.active_count(), max(each["num_threads"] for each in libraries))
 """
 MODEL = "discount 0.5; state x: 0..299999; action go { x' = (x + 1) % 300000; reward x % 7 }"
 SOLVE = f"mdpdsl.solve(mdpdsl.loads({MODEL!r}))"
-COMMAND = "from mdpdsl.cli.app import run; run(['solve', '-', '--rows=1', '--threads=1'])"
+COMMAND = f"from {run.__module__} import run; run(['solve', '-', '--rows=1', '--threads=1'])"
 
 two_cores = pytest.mark.skipif(core_count() < 2, reason="needs two cores")
 

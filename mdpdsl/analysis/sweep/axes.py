@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.diagnostics import ModelError, OptionError, bad_option
 from mdpdsl.core.doors import option
 lazy from mdpdsl.syntax import read_value
 
@@ -113,4 +113,4 @@ def _plain(name: str, value: Any, depth: int = 0) -> Any:
 
 
 def _refusal(message: str, hint: str = _FORMS) -> OptionError:
-    return OptionError(Diagnostic("bad-option", message, hint=hint))
+    return bad_option(message, hint)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mdpdsl.core.arrays import Integers
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, Span
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, Span
 
 MOST_FAULTS = 10
 # How far probabilities may sum from 1. 0.333333 three times is on the edge, and must pass.
@@ -27,10 +27,6 @@ def warning(
     code: str, message: str, span: Span | None = None, hint: str | None = None
 ) -> Diagnostic:
     return Diagnostic(code, message, span, hint, "warning")
-
-
-def bad_option(message: str, hint: str | None = None) -> OptionError:
-    return OptionError(Diagnostic("bad-option", message, hint=hint))
 
 
 def refuse(faults: list[Diagnostic]) -> None:

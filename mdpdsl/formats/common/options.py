@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
-from mdpdsl.core.diagnostics import fault
+from mdpdsl.core.diagnostics import bad_option, fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.limits import DEFAULT_LIMITS, Limits
-from mdpdsl.formats.common.faults import bad_option
 from mdpdsl.model.objective import Criterion, Objective
 
 NO_OBJECTIVE = "no-objective"

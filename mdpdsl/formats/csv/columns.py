@@ -9,9 +9,9 @@ from unicodedata import normalize
 import numpy as np
 
 from mdpdsl.core.arrays import Floats
-from mdpdsl.core.diagnostics import Diagnostic, Span, did_you_mean, fault
+from mdpdsl.core.diagnostics import Diagnostic, Span, bad_option, did_you_mean, fault
 from mdpdsl.core.doors import option
-from mdpdsl.formats.common.faults import MOST_FAULTS, bad_option, warning
+from mdpdsl.formats.common.faults import MOST_FAULTS, warning
 from mdpdsl.formats.csv.cells import heading_key, is_label, readings
 from mdpdsl.formats.csv.table import CsvTable, columns_named
 

@@ -57,7 +57,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
             clock = spaces.Discrete(self._horizon + 1)
             self.observation_space = spaces.Tuple((clock, self.observation_space))
         self.spec = EnvSpec("mdpdsl/Model-v0", _EntryPoint(mdp, steps))
-        self._is_terminal = mdp.dynamics.is_terminal
+        self._is_terminal = mdp.is_terminal
         start = (
             start_probabilities(mdp) if mdp.start else ~self._is_terminal | self._is_terminal.all()
         )

@@ -8,7 +8,7 @@ import orjson
 
 from mdpdsl.api.sweep import join_sweeps, split_sweep
 from mdpdsl.api.tasks import run_task
-from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError
+from mdpdsl.core.diagnostics import ModelError, bad_option
 from mdpdsl.core.doors import through
 from mdpdsl.core.progress import report_progress
 from mdpdsl.service.problems import HttpProblem, past_limit, problem_of
@@ -78,7 +78,7 @@ def _job_input(call: TaskCall, settings: ServiceSettings) -> bytes:
     try:  # orjson writes no integer past 64 bits
         options = json.dumps({"options": call.options, "changes": changes}).encode()
     except RecursionError:
-        raise OptionError(Diagnostic("bad-option", "the options nest too deeply")) from None
+        raise bad_option("the options nest too deeply") from None
     return b"\n".join([summary, options, call.model])
 
 

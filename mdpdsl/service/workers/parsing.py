@@ -8,7 +8,7 @@ import orjson
 from marshmallow import ValidationError
 
 from mdpdsl.api.tasks import TASK_NAMES, task_options
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, did_you_mean
+from mdpdsl.core.diagnostics import Diagnostic, OptionError, bad_option, did_you_mean
 from mdpdsl.service.problems import HttpProblem
 from mdpdsl.service.workers.schemas import DEFAULT_TASK, MAPPING_KINDS, request_schema
 from mdpdsl.syntax import read_value
@@ -36,7 +36,7 @@ def read_call(task: str | None, query: str, body: bytes, *, is_json: bool) -> Ta
     task = task or _named_task(fields.get("task", dict(pairs).get("task", DEFAULT_TASK)))
     for name, value in _query_fields(task, pairs).items():
         if name in fields or name == "model":
-            raise _refusal(f"`{name:.60}` is given in the query and by the body")
+            raise bad_option(f"`{name:.60}` is given in the query and by the body")
         fields[name] = value
     for each in task_options(task):
         if each.option.flag == "from" and "from" in fields:  # Python alone cannot say from=
@@ -61,14 +61,14 @@ def _json_fields(body: bytes) -> dict[str, Any]:
             f"the body is not JSON ({error}); send a bare model as text/plain",
         ) from None
     if not isinstance(fields, dict):
-        raise _refusal('the body must be a JSON object, such as {"model": "..."}')
+        raise bad_option('the body must be a JSON object, such as {"model": "..."}')
     return fields
 
 
 def _named_task(name: Any) -> str:
     if name not in TASK_NAMES:
         message = f"`task` must be one of {', '.join(TASK_NAMES)}, not {name!r:.60}"
-        raise _refusal(message, did_you_mean(f"{name!s:.60}", TASK_NAMES))
+        raise bad_option(message, did_you_mean(f"{name!s:.60}", TASK_NAMES))
     return str(name)
 
 
@@ -90,7 +90,7 @@ def _query_fields(task: str, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]
 
 def _add(found: dict[str, Any], entries: Mapping[str, Any]) -> None:
     if repeated := found.keys() & entries.keys():
-        raise _refusal(f"`{min(repeated):.60}` is given twice")
+        raise bad_option(f"`{min(repeated):.60}` is given twice")
     found.update(entries)
 
 
@@ -101,7 +101,7 @@ def _entries(name: str, kind: str, text: str) -> dict[str, Any]:
     if kind == "named":
         return {key: value if equals else None}
     if not equals:
-        raise _refusal(f"`{name}` must be NAME=VALUE or a JSON object, not {text!r:.60}")
+        raise bad_option(f"`{name}` must be NAME=VALUE or a JSON object, not {text!r:.60}")
     return {key: read_value(value)}
 
 
@@ -124,7 +124,7 @@ def _json_object(name: str, text: str) -> dict[str, Any]:
     try:
         return dict(orjson.loads(text))
     except ValueError as error:
-        raise _refusal(f"`{name}` is not JSON: {error}") from None
+        raise bad_option(f"`{name}` is not JSON: {error}") from None
 
 
 def _validated(task: str, fields: dict[str, Any], job: bool) -> dict[str, Any]:
@@ -144,7 +144,3 @@ def _validated(task: str, fields: dict[str, Any], job: bool) -> dict[str, Any]:
         )
 
     raise OptionError(*(described(name, messages[0]) for name, messages in faults))
-
-
-def _refusal(message: str, hint: str | None = None) -> OptionError:
-    return OptionError(Diagnostic("bad-option", message, hint=hint))
