@@ -160,9 +160,10 @@ def test_infinite_values_are_named(states):
 @pytest.mark.parametrize(
     "variables", ["state x: 0..0", "state x: 0..3", "state x: 0..1; state y: bool"]
 )
-@pytest.mark.filterwarnings("ignore::mdpdsl.ModelWarning")
 def test_a_model_with_nothing_to_decide(variables):
-    figure = plot(f"discount 1\n{variables}\nterminal true value 2\naction stay {{ reward 1 }}")
+    text = f"discount 1\n{variables}\nterminal true value 2\naction stay {{ reward 1 }}"
+    with pytest.warns(mdpdsl.ModelWarning):
+        figure = plot(text)
     assert any("value" in text for text in texts(figure))
 
 
