@@ -36,7 +36,7 @@ _RUNS_PER_BLOCK = 8
 _VALUES_KEPT_UNASKED = 2_000_000  # for plots
 
 
-class Solved(NamedTuple):
+class RunSolution(NamedTuple):
     """A run's values and policy, without the bulk of its model."""
 
     states: States
@@ -60,7 +60,7 @@ class SweepRun:
     iterations: int | None = None
     policy_changes: int | None = None  # from the run before, if both converged
     changes: list[Change] = field(default_factory=list)
-    solved: Solved | None = None
+    solved: RunSolution | None = None
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class _Sweeper:
         run.states, run.iterations = len(mdp.states), answer.iterations
         run.converged, run.error_bound = answer.converged, answer.error_bound
         if design.keeps_values or kept <= _VALUES_KEPT_UNASKED:
-            run.solved = Solved(mdp.states, mdp.actions, answer.values, answer.policy)
+            run.solved = RunSolution(mdp.states, mdp.actions, answer.values, answer.policy)
         return answer
 
     def _meet(self, seam: int, answer: Answer | None, is_before: bool) -> None:

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from mdpdsl.analysis.sweep.parameter_sweep import Solved, SweepRun
+from mdpdsl.analysis.sweep.parameter_sweep import RunSolution, SweepRun
 from mdpdsl.core.arrays import Floats
 from mdpdsl.report.data.sweep import SweepData
 from mdpdsl.report.plots.canvas import (
@@ -47,7 +47,7 @@ def plot_sweep(sweep: SweepData) -> Figure:
     return figure
 
 
-def _is_one_number(solved: Solved) -> bool:
+def _is_one_number(solved: RunSolution) -> bool:
     variables = solved.states.schema.variables
     return len(variables) == 1 and is_number(variables[0])
 
@@ -62,7 +62,7 @@ def _colours(count: int) -> Sequence[Any]:
     return list(colormaps["viridis"](np.linspace(0, 0.9, count)))
 
 
-def _draw_runs(area: SubFigure, runs: list[tuple[SweepRun, Solved]], quantity: str) -> None:
+def _draw_runs(area: SubFigure, runs: list[tuple[SweepRun, RunSolution]], quantity: str) -> None:
     """All value curves together, then each policy on its own: steps would hide one another."""
     above, *below = area.subplots(len(runs) + 1, sharex=True, height_ratios=[3] + [1] * len(runs))
     lines = []

@@ -6,7 +6,7 @@ from typing import Any
 
 lazy from matplotlib.figure import Figure
 
-from mdpdsl.analysis.sweep.parameter_sweep import Solved, SweepRun
+from mdpdsl.analysis.sweep.parameter_sweep import RunSolution, SweepRun
 from mdpdsl.core.diagnostics import DIAGNOSTIC
 from mdpdsl.core.shapes import (
     COUNT,
@@ -51,8 +51,8 @@ _CHANGE = record(
 )
 
 
-def _by_state(entry: Shape, entries: Callable[[Solved], list[Any]]) -> Shape:
-    def write(solved: Solved) -> dict[str, Any]:
+def _by_state(entry: Shape, entries: Callable[[RunSolution], list[Any]]) -> Shape:
+    def write(solved: RunSolution) -> dict[str, Any]:
         return dict(zip(solved.states.labels, entries(solved), strict=True))
 
     return member(Shape(keyed(entry).schema, write), "With `include=values`.", source=lambda it: it)
