@@ -72,12 +72,12 @@ class Numbering:
             return self._add_by_search(keys)
         numbers = self.find(keys)
         places = np.flatnonzero(numbers < 0)
-        missing = keys[places]
-        self._table[missing[::-1]] = places[::-1]
-        fresh = places[self._table[missing] == places]
+        missing = keys.take(places).astype(np.intp, copy=False)  # or each use would convert them
+        self._table[missing[::-1]] = places[::-1].astype(np.int32)
+        fresh = places[self._table.take(missing) == places]
         self._table[keys[fresh]] = np.arange(len(self) + 1, len(self) + 1 + len(fresh))
         self.keys.extend(keys[fresh])
-        numbers[places] = self._table[missing] - 1
+        numbers[places] = self._table.take(missing) - 1
         return numbers, fresh
 
     def _add_by_search(self, keys: Array) -> tuple[Array, Array]:
