@@ -4,6 +4,7 @@ graph/          array operations as nodes, with bounds; tapes that run them
 evaluate/       batches of states and actions; deferred errors as diagnostics
 distributions/  one record for each distribution
 lower/          the checked program to the graph
+unroll/         a program with arrays and loops to one without, once the params are known
 schedule/       the order of the draws, and the transition kernel that runs it
 expand/         states to their choices and outcomes, a block at a time
 states/         the declared, the reachable and the start states

@@ -25,6 +25,7 @@ class Limits:
     nesting: int = _limit(100, "levels of nesting")
     list_size: int = _limit(10_000_000, "elements in a list")
     expansion: int = _limit(100_000, "operations in a formula with its functions written out")
+    unrolled: int = _limit(250_000, "operations with loops and arrays written out")
     outcomes: int = _limit(5_000_000, "outcomes of one distribution or one action")
     actions: int = _limit(1_000_000, "actions in one state")
     horizon: int = _limit(1_000_000, "steps of a horizon")

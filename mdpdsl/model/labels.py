@@ -132,14 +132,19 @@ class ActionSchema:
     """An `action` declaration: its name and its arguments."""
 
     name: str
-    arguments: tuple[Variable, ...] = ()
+    arguments: tuple[Variable, ...] = ()  # an array has one for each element
+    form: str | None = None  # how arrays group them, as in "[{},{}],{}"
 
     def label(self, stored: Sequence[int]) -> str:
         """`stored` may be longer than the list of arguments: the rest is padding."""
-        if not self.arguments:
-            return self.name
-        texts = (each.text(int(v)) for each, v in zip(self.arguments, stored, strict=False))
-        return f"{self.name}({','.join(texts)})"
+        pairs = zip(self.arguments, stored, strict=False)
+        return self.call([each.text(int(value)) for each, value in pairs])
+
+    def call(self, texts: Sequence[str], comma: str = ",") -> str:
+        """The name, with a text in the place of each argument."""
+        if self.form:
+            return f"{self.name}({self.form.replace(',', comma).format(*texts)})"
+        return f"{self.name}({comma.join(texts)})" if texts else self.name
 
 
 @dataclass(frozen=True, eq=False)

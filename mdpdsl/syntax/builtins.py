@@ -4,10 +4,11 @@ from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Type
 
 NUMBERS = Type("number", 1)
 
-# Each parameter's name says its type: `list`, `direction`, `LOW..HIGH`, or else a number.
+# Each parameter's name says its type: one of `PARAMETER_TYPES`, `LOW..HIGH`, or else a number.
 FUNCTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
     **dict.fromkeys(("abs", "floor", "ceil", "round", "sqrt", "exp", "log"), (("x",), NUMBER)),
-    **dict.fromkeys(("min", "max", "sum", "len"), (("list",), NUMBER)),
+    **dict.fromkeys(("min", "max", "sum", "prod", "len"), (("list",), NUMBER)),
+    **dict.fromkeys(("any", "all"), (("conditions",), BOOL)),
     **dict.fromkeys(("turn_left", "turn_right", "reverse"), (("direction",), SYMBOL)),
     "clamp": (("x", "low", "high"), NUMBER),
     "normalize": (("list",), NUMBERS),
@@ -22,8 +23,9 @@ DISTRIBUTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
     "geometric": (("p",), NUMBER),
     "negative_binomial": (("n", "p"), NUMBER),
     "categorical": (("list",), NUMBER),
+    "multinomial": (("n", "list"), NUMBERS),
     "normal": (("mean", "sd", RANGE), NUMBER),
     "gamma": (("shape", "scale", RANGE), NUMBER),
     "between": (("x",), NUMBER),
 }
-PARAMETER_TYPES = {"list": NUMBERS, "direction": SYMBOL}
+PARAMETER_TYPES = {"list": NUMBERS, "conditions": Type("bool", 1), "direction": SYMBOL}

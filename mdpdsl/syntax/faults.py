@@ -47,6 +47,12 @@ def shown(text: str) -> str:
     return "`" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in clipped) + "`"
 
 
+def primed(variable: str) -> str:
+    """`x'`, or `stock'[1]`."""
+    name, bracket, indices = variable.partition("[")
+    return f"{name}'{bracket}{indices}"
+
+
 def listing(items: Collection[str], last: str = "and") -> str:
     """`a, b and c`, cut short if there are many."""
     first = list(islice(items, 8))

@@ -2,6 +2,8 @@
 
 Names are resolved, types are right and every `let` formula is written out, but nothing has been
 evaluated. The classes are plain or named tuples, since dataclasses would slow every start.
+
+What is marked "before unrolling" needs the params' values. `compiler.unroll` writes it out.
 """
 
 from array import array
@@ -55,10 +57,23 @@ class Expr:
     index       list, position          `position` is a number or a bool
     position    a symbol                the ids of its domain, in order: gives its place there
     call        arguments               min max (numbers, or one list) abs floor ceil round sqrt exp
-                                        log clamp sum len normalize turn_left turn_right reverse
+                                        log clamp sum prod any all len normalize turn_left
+                                        turn_right reverse
     cell_at     row, col                gives a symbol; `cell'` is `cell_at(row', col')`
     action      its arguments           the position in `Program.actions`; only in a policy
     error       -                       stands for a faulty expression; only in a partial program
+
+    Before unrolling, `state`, `next` and `local` may be arrays, and there are also:
+    range       low, high               only as the collection of a loop or an axis
+    each        element, collection,    the `Local` that runs over the collection
+                [filter]
+    slice       list, low, high
+    position    a symbol                None, if only an array's own indices can place it
+
+    After unrolling only:
+    whole       x                       x, which must be an integer
+    kept        a list of conditions    gives the positions of those that hold
+    checked     x, condition, details   the error if the condition fails; x has the details' errors
     """
 
     __slots__ = ("args", "op", "span", "type", "value")
@@ -93,6 +108,8 @@ class Distribution(NamedTuple):
     name                args
     table               value, probability, value, probability, ...
     table_for           value, probability, low, high; `local` runs over the range
+    table_each          before unrolling: value, probability, collection
+    multinomial         n, chances. After unrolling, one count: the trials left, its place, chances
     uniform             low, high
     normal, gamma       the two parameters, low, high
     bernoulli, binomial, poisson, geometric, negative_binomial, categorical, between: as written
@@ -104,12 +121,22 @@ class Distribution(NamedTuple):
     local: Local | None = None
 
 
+class ArrayAxis(NamedTuple):
+    """One pair of brackets in an array's declaration."""
+
+    local: Local  # the index, which later axes and the domain may read
+    indices: Expr  # a `range`, or a constant list of symbols
+
+
 class Assign(NamedTuple):
     """`let a = e` and `a ~ d` have a `Local` as target; `x' = e` and `x' ~ d` have x's position."""
 
     target: Local | int
     source: Expr | Distribution
     span: Span
+    indices: tuple[Expr, ...] = ()  # before unrolling: of the part of an array that is set
+    axes: tuple[ArrayAxis, ...] = ()  # before unrolling: of an array of draws
+    is_picked: bool = False  # after unrolling: the `if` around it stands for an index that varies
 
 
 class Reward(NamedTuple):
@@ -129,9 +156,18 @@ class Move(NamedTuple):
     span: Span
 
 
-# The checker refuses reading `x'` where a later statement of the path (or `always`) may set it.
+class ForLoop(NamedTuple):
+    """Before unrolling."""
+
+    local: Local
+    collection: Expr
+    body: tuple[Statement, ...]
+    span: Span
+
+
+# `check.flow` refuses reading `x'` where a later statement of the path (or `always`) may set it.
 # The compiler refuses setting it twice, in the states where both statements really run.
-Statement = Assign | Reward | If | Move
+Statement = Assign | Reward | If | Move | ForLoop
 
 
 class Rows(NamedTuple):
@@ -161,6 +197,13 @@ class Domain(NamedTuple):
     span: Span
     bounds: tuple[Expr, Expr] | None = None
     symbols: tuple[int, ...] | None = None  # ids, in the order declared
+    axes: tuple[ArrayAxis, ...] = ()  # before unrolling: each element of the array has this domain
+
+    @property
+    def type(self) -> Type:
+        return Type(
+            "symbol" if self.symbols else "number" if self.bounds else "bool", len(self.axes)
+        )
 
 
 class StateVariable(NamedTuple):
@@ -177,6 +220,7 @@ class Action(NamedTuple):
     guard: Expr | None
     body: tuple[Statement, ...] | Rows
     span: Span  # of the name
+    form: str | None = None  # after unrolling: how arrays group the arguments, as in "[{},{}],{}"
 
 
 class Terminal(NamedTuple):
@@ -225,3 +269,5 @@ class Program(NamedTuple):
     policies: tuple[NamedPolicy, ...]
     warnings: tuple[Diagnostic, ...]
     formulas: frozenset[str] = frozenset()  # the names of the top-level `let`s
+    needs_unrolling: bool = False
+    as_written: Program | None = None  # after unrolling: what it was made from

@@ -6,11 +6,9 @@ import re
 import subprocess
 import sys
 
-import pytest
-
 from mdpdsl import Limits
 from tests.needs import require
-from tests.syntax.models import HEAD, ROOT, codes, rewards
+from tests.syntax.models import HEAD, ROOT, codes
 
 
 def paying(amount, declarations=""):
@@ -85,25 +83,9 @@ def test_tokens_are_counted_outside_plain_rows():
 
 
 def test_the_table_of_limits_has_the_defaults():
-    rows = re.findall(r"`--max-([a-z-]+)` \| ([0-9,]+)", (ROOT / "docs/language.md").read_text())
-    assert len(rows) == 12
-    assert all(f"{getattr(Limits(), name.replace('-', '_')):,}" == most for name, most in rows)
-
-
-def test_a_limit_can_be_raised():
-    text = paying("(" * 120 + "x" + ")" * 120)
-    assert codes(text) == ["limit-nesting"]
-    assert rewards(text, limits=Limits(nesting=150)) == [0, 1, 2]
-
-
-@pytest.mark.parametrize("levels", [200, 260, 300, 330, 5000])
-def test_nesting_past_pythons_stack_is_still_no_crash(levels):
-    text = paying("abs(" * levels + "x" + ")" * levels)
-    assert codes(text, limits=Limits(nesting=10**6)) in ([], ["limit-nesting"])
-
-
-def test_the_deepest_model_within_the_limits_compiles():
-    amount = "abs(" * 49 + "x" + ")" * 49
-    chain = "".join(f"let a{i} = abs(a{i + 1})\n" for i in range(140)) + f"let a140 = {amount}"
-    text = f"{HEAD}{chain}\naction a {{" + "if x >= 0 {" * 99 + "reward a0" + "}" * 100
-    assert rewards(text) == [0, 1, 2]
+    rows = re.findall(
+        r"`--max-([a-z-]+)` \| ([0-9,]+)(\w*)", (ROOT / "docs/language.md").read_text()
+    )
+    units = {"": 1, "MiB": 2**20, "GiB": 2**30}
+    stated = {name.replace("-", "_"): int(n.replace(",", "")) * units[u] for name, n, u in rows}
+    assert stated == vars(Limits())

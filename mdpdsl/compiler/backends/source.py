@@ -10,6 +10,7 @@ from mdpdsl.compiler.lower.elaborate import ElaboratedModel
 from mdpdsl.compiler.sizes import BlockSizes
 from mdpdsl.core.limits import Limits, within_stack
 from mdpdsl.syntax import read_program
+lazy from mdpdsl.compiler.unroll.declarations import unrolled
 
 
 class ModelText(NamedTuple):
@@ -26,4 +27,6 @@ class ModelText(NamedTuple):
     def lower(self) -> ActionRules:
         program = read_program(self.text, self.params, self.discount, self.limits)
         with np.errstate(all="ignore"), within_stack():
+            if program.needs_unrolling:
+                program = unrolled(program, self.limits)
             return ActionRules(ElaboratedModel(program, self.limits, self.sizes))

@@ -12,7 +12,9 @@ lazy from scipy.sparse.csgraph import connected_components
 from mdpdsl.core.arrays import Flags, Integers, owners
 from mdpdsl.core.diagnostics import ModelError, Span, fault
 from mdpdsl.core.kernels import kernel
-from mdpdsl.model.sparse import Dynamics
+from mdpdsl.model.sparse import Dynamics, successor_of
+
+_MOST_SWEEPS = 8  # together they take less time than building the graph does
 
 
 def refusal(span: Span) -> ModelError:
@@ -27,6 +29,8 @@ def refusal(span: Span) -> ModelError:
 
 def sensitive_choices(dynamics: Dynamics, is_average: bool, has_all_states: bool) -> Integers:
     """The choices in which a missing successor may change a value, wherever it leads."""
+    if is_average and has_all_states and _soon_communicates(dynamics):
+        return np.zeros(0, np.int64)
     graph, everything = _ChoiceGraph(dynamics), np.ones(len(dynamics.reward), np.bool_)
     if not has_all_states:
         return np.flatnonzero(everything)
@@ -40,6 +44,28 @@ def sensitive_choices(dynamics: Dynamics, is_average: bool, has_all_states: bool
     if (dynamics.reward[inside] > 0).any() or not graph.all_reach(is_safe):
         return np.flatnonzero(everything)  # some value is infinite
     return np.flatnonzero(inside)
+
+
+def _soon_communicates(dynamics: Dynamics) -> bool:
+    """Whether a few sweeps show that all states reach each other. They copy nothing."""
+    from_first, to_first = (np.arange(dynamics.state_count) == 0 for _ in range(2))
+    for sweep in range(_MOST_SWEEPS):
+        _sweep_reach(dynamics, from_first, to_first, sweep % 2 == 1)
+        if from_first.all() and to_first.all():
+            return True
+    return False
+
+
+@kernel
+def _sweep_reach(dynamics: Dynamics, from_first: Flags, to_first: Flags, backward: bool) -> None:
+    for place in range(len(to_first)):
+        state = len(to_first) - 1 - place if backward else place
+        for choice in range(dynamics.choice_start[state], dynamics.choice_start[state + 1]):
+            row = dynamics.distribution[choice]
+            for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
+                successor = successor_of(dynamics, row, outcome)
+                from_first[successor] |= from_first[state]
+                to_first[state] |= to_first[successor]
 
 
 class _ChoiceGraph:

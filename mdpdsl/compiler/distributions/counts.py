@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mdpdsl.compiler.distributions.draws import Description, Law, complement
-from mdpdsl.compiler.distributions.parameters import LawParameter
+from mdpdsl.compiler.distributions.draws import BAD_SUM, SLACK, Description, Law, complement
+from mdpdsl.compiler.distributions.parameters import TINY, LawParameter
 from mdpdsl.compiler.distributions.tabulated import (
     FAR,
     LEAST_TAIL,
@@ -15,7 +15,9 @@ from mdpdsl.compiler.distributions.tabulated import (
     Truncation,
     Window,
 )
+from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.data import Array
+from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.core.diagnostics import Span
 
 _DIGITS = 37.0  # a share of exp(-37) is below a double's rounding
@@ -45,25 +47,54 @@ class Poisson(Tabulated):
 
 
 class Binomial(Tabulated):
+    """Its parameters are the trials, and the chances of a success and of a failure."""
+
     is_count = True
 
-    def describe(self, span: Span, trials: LawParameter, chance: LawParameter) -> Description:
+    def describe(self, span: Span, trials: LawParameter, *written: LawParameter) -> Description:
         count = trials.whole("the number of trials must not be negative")
-        return Description([count, chance.chance()], (0, count.high))
+        return Description([count, *self._chances(span, *written)], (0, count.high))
 
-    def support(self, trials: Array, chance: Array) -> tuple[Array, Array]:
-        return trials * (complement(chance) == 0), trials * (chance > 0)
+    def _chances(self, span: Span, *written: LawParameter) -> list[Node]:
+        graph, chance = written[0].graph, written[0].chance()
+        return [chance, graph.make(operations.plain, (chance,), "real", (0.0, 1.0), complement)]
 
-    def window(self, cut: Truncation, trials: Array, chance: Array) -> Window:
-        rest = complement(chance)
+    def support(self, trials: Array, chance: Array, rest: Array) -> tuple[Array, Array]:
+        return trials * (rest == 0), trials * (chance > 0)
+
+    def window(self, cut: Truncation, trials: Array, chance: Array, rest: Array) -> Window:
         reach = np.where(chance * rest > 0, UNDERFLOW * np.sqrt(trials * chance * rest) + 500, 0)
         mean = np.where(rest > 0, trials * chance, trials)
         return _window(mean - reach, np.minimum(mean + reach, trials))
 
-    def chances(self, values: Array, inside: Array, trials: Array, chance: Array) -> Array:
-        odds = chance / complement(chance)
-        ratios = np.where(values < trials, (trials - values) / (values + 1.0) * odds, 0.0)
-        return _from_ratios(ratios, inside)
+    def chances(
+        self, values: Array, inside: Array, trials: Array, chance: Array, rest: Array
+    ) -> Array:
+        ratios = (trials - values) / (values + 1.0) * (chance / rest)
+        return _from_ratios(np.where(values < trials, ratios, 0.0), inside)
+
+
+class MultinomialCount(Binomial):
+    """One count, from the trials that the earlier ones have left. It takes its place among the
+    chances, and then all of those. The later ones are added up, so that a tiny one is not lost."""
+
+    def _chances(self, span: Span, *written: LawParameter) -> list[Node]:
+        graph, place = written[0].graph, written[0].node.low
+        chances = [each.chance() for each in written[1:]]
+
+        def total(nodes: list[Node]) -> Node:
+            return graph.total([graph.nothing, *nodes], "+" * (len(nodes) + 1), span)
+
+        own, later = total(chances[place : place + 1]), total(chances[place + 1 :])
+        if not place:
+            whole, largest = total(chances), graph.extreme("max", [graph.nothing, *chances])
+            is_sound = graph.within(whole, 1 - SLACK, 1 + SLACK)
+            own = graph.require(own, is_sound, BAD_SUM, span, [graph.zero, whole, largest])
+        both = total([own, later])
+        # Where no chance is left, neither is a trial.
+        later = graph.choose(graph.compare(">", both, graph.zero), later, graph.one)
+        both = graph.extreme("max", [total([own, later]), graph.constant(TINY)])
+        return [graph.divide("/", each, both, span) for each in (own, later)]
 
 
 class NegativeBinomial(Tabulated):
@@ -144,6 +175,7 @@ def _from_ratios(ratios: Array, inside: Array) -> Array:
 COUNTS: dict[str, Law] = {
     "poisson": Poisson(),
     "binomial": Binomial(),
+    "multinomial": MultinomialCount(),
     "negative_binomial": NegativeBinomial(),
     "geometric": Geometric(),
 }

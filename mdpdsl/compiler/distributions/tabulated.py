@@ -24,11 +24,12 @@ HEAVY_TAIL = ErrorKind(
     "the expected reward depends on values of this draw whose chances are too small to compute",
     "the expectation may be infinite: bound the draw or the reward with `min`",
 )
+_SMALL_TABLE = 1 << 17  # entries: about what stays in the cache
 _OVERSHOOT = 2  # about by how much a window is wider than what is left once its tail is merged
 
 
 class Truncation(NamedTuple):
-    """Where an unbounded distribution ends. Its last value takes all that remains."""
+    """Where a distribution ends. Its last value takes all that remains."""
 
     tail: float = LEAST_TAIL  # it ends where less than this remains,
     not_before: float = -inf  # but not before this value, unless `LEAST_TAIL` remains,
@@ -54,7 +55,10 @@ class Tabulated(Law):
         not_before = draw.successor_settles if draw.keeps_successors else -inf
         cut = Truncation(room.tail, not_before, draw.all_settles)
         start, sizes = self.window(cut, *columns)
-        room.reserve(np.ceil(sizes / (_OVERSHOOT if self.is_unbounded else 1))[case])
+        expected = np.ceil(sizes / (_OVERSHOOT if self.is_unbounded else 1))
+        if len(sizes) * sizes.max() <= _SMALL_TABLE:  # so only what is left of it needs room
+            expected = np.clip(cut.not_after - start + 1, 1, expected)
+        room.reserve(expected[case])
         is_needed = np.ones(len(sizes), np.bool_)
         if not room.active.all():
             shape = common_shape((case, room.active))
@@ -65,6 +69,8 @@ class Tabulated(Law):
         chances = self.chances(start + steps, steps < sizes, *columns)
         if self.is_unbounded:
             chances = _with_tail_merged(chances, start, cut)
+        elif cut.not_after < node.high:
+            chances = _with_tail_merged(chances, start, cut._replace(tail=LEAST_TAIL))
         errors, underflows = {}, False
         if not_before > -inf or draw.listed_up_to > -inf:
             least, greatest = self.support(*columns)

@@ -26,7 +26,7 @@ class ActionRules:
         actions = model.program.actions
         variables = {number: each.variables for each in self.templates for number in each.numbers}
         self.schemas = tuple(
-            ActionSchema(action.name, variables.get(number, ()))
+            ActionSchema(action.name, variables.get(number, ()), action.form)
             for number, action in enumerate(actions)
         )
         bounds = [(0, max(len(actions) - 1, 0))]

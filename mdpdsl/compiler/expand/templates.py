@@ -163,7 +163,8 @@ class ActionTemplate:
         if self._table:
             number = int(self._table.action[inputs[self.arguments[0].node]])
         stored = [inputs[node] for node in self.label[1:]]
-        schema = ActionSchema(self.model.program.actions[number].name, self.variables)
+        action = self.model.program.actions[number]
+        schema = ActionSchema(action.name, self.variables, action.form)
         return (number, *stored), schema.label(stored)
 
     def taking(self, states: Batch, numbers: Array, arguments: Array) -> Batch:

@@ -191,7 +191,7 @@ def _each(ufunc: Any, items: Array, length: Array, dtype: Any, empty: Any = 0) -
 
 def reduced(node: Node, entries: Ragged) -> Array:
     items, length, which = _distinct(entries)
-    empty = 0 if node.value is np.add else node.filler
+    empty = node.filler if node.value.identity is None else node.value.identity
     return _each(node.value, items, length, node.dtype, empty)[which]
 
 
@@ -201,10 +201,18 @@ def cancelled_sum(node: Node, entries: Ragged) -> Array:
     return operations.cancelled(_each(np.add, items, length, np.float64), largest)[which]
 
 
-def sum_fits(node: Node, entries: Ragged) -> Array:
+def reduction_fits(node: Node, entries: Ragged) -> Array:
+    """A result that has wrapped around is at least 2^64 from the one in doubles."""
     items, length, which = _distinct(entries)
-    wrapped, rough = (_each(np.add, items, length, dtype) for dtype in (np.int64, np.float64))
+    wrapped, rough = (_each(node.value, items, length, dtype) for dtype in (np.int64, np.float64))
     return (np.abs(wrapped - rough) < 2.0**63)[which]
+
+
+def true_positions(node: Node, conditions: Ragged) -> Ragged:
+    items, length, which = _distinct(conditions)
+    counts = _each(np.add, items, length, np.int64)
+    positions = np.flatnonzero(items) - (length.cumsum() - length).repeat(counts)
+    return Ragged((counts.cumsum() - counts)[which], counts[which], positions.astype(node.dtype))
 
 
 def normalize(node: Node, entries: Ragged) -> Data:

@@ -1,6 +1,7 @@
 """Lists: literals, comprehensions, indexing and the functions that take a list."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from math import inf
 from typing import Any
 
@@ -19,14 +20,15 @@ from mdpdsl.compiler.graph.list_operations import (
     length_of,
     normalize,
     reduced,
-    sum_fits,
+    reduction_fits,
+    true_positions,
 )
 from mdpdsl.compiler.graph.nodes import LARGEST, SMALLEST, Kind, Node, ancestry
 from mdpdsl.compiler.graph.tape import Tape
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
 
-_BAD_INDEX = ErrorKind(
+BAD_INDEX = ErrorKind(
     "bad-index",
     "the index {} is outside a list of length {}",
     "indices start at 0, and a negative one does not count from the end",
@@ -88,7 +90,7 @@ class ListBuilder(ArithmeticBuilder):
             self.compare(">=", position, self.zero), self.compare("<", position, length)
         )
         bounds = (0, max(length.high - 1, 0))
-        position = self.require(position, inside, _BAD_INDEX, span, [position, length], bounds)
+        position = self.require(position, inside, BAD_INDEX, span, [position, length], bounds)
         if entries.is_constant and entries.depth == 1 and length.low:
             return self.look_up(entries, position)
         nesting = (entries.depth - 1, entries.longest if entries.depth > 1 else 0)
@@ -120,8 +122,38 @@ class ListBuilder(ArithmeticBuilder):
             return self._a_number(node, span, _NO_SUM) if (low, high) == (-inf, inf) else node
         if low >= SMALLEST and high <= LARGEST:
             return self.make(reduced, (entries,), "int", (low, high), np.add)
-        node = self.make(reduced, (entries,), "int", (SMALLEST, LARGEST), np.add)
-        return self.require(node, self.make(sum_fits, (entries,), "bool"), OVERFLOW, span)
+        return self._reduced_exactly(np.add, entries, span)
+
+    def product_of(self, entries: Node, span: Span) -> Node:
+        if entries.op is self._listing:
+            return reduce(partial(self.combine, np.multiply, span=span), entries.args, self.one)
+        if entries.kind == "real":
+            bounds = (0.0 if entries.low >= 0 else -inf, 1.0 if entries.magnitude <= 1 else inf)
+            node = self.make(reduced, (entries,), "real", bounds, np.multiply, snapped_args=1)
+            return self._a_number(node, span) if entries.magnitude > 1 else node
+        most = max(entries.magnitude, 1) ** min(entries.longest, 64)
+        if most <= LARGEST:
+            return self.make(reduced, (entries,), "int", (-most, most), np.multiply)
+        return self._reduced_exactly(np.multiply, entries, span)
+
+    def _reduced_exactly(self, ufunc: Any, entries: Node, span: Span) -> Node:
+        node = self.make(reduced, (entries,), "int", (SMALLEST, LARGEST), ufunc)
+        fits = self.make(reduction_fits, (entries,), "bool", value=ufunc)
+        return self.require(node, fits, OVERFLOW, span)
+
+    def quantified(self, which: str, entries: Node, span: Span) -> Node:
+        """`any` or `all`. Like every function of a list, it has the errors of each entry."""
+        count = self.sum_of(entries, span)
+        if which == "any":
+            return self.compare(">", count, self.zero)
+        is_written = entries.op is self._listing
+        length = self.constant(len(entries.args)) if is_written else self.length(entries)
+        return self.compare("==", count, length)
+
+    def kept(self, conditions: Node) -> Node:
+        """The positions of the conditions that hold."""
+        bounds, nesting = (0, max(conditions.longest - 1, 0)), (1, conditions.longest)
+        return self.make(true_positions, (conditions,), "int", bounds, nesting=nesting)
 
     def normalized(self, entries: Node, span: Span) -> Node:
         bounds = (0.0, 1.0) if entries.low >= 0 else (-inf, inf)

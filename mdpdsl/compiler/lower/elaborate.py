@@ -11,7 +11,8 @@ from mdpdsl.compiler.evaluate.faults import FaultLog, spelt
 from mdpdsl.compiler.graph.data import Array, Data, Ragged
 from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.compiler.graph.packing import Packing
-from mdpdsl.compiler.graph.tape import Registers, Tape
+from mdpdsl.compiler.graph.tape import Tape
+from mdpdsl.compiler.lower.constants import constant_of
 from mdpdsl.compiler.lower.context import Context
 from mdpdsl.compiler.lower.expressions import Scope
 from mdpdsl.compiler.sizes import BlockSizes
@@ -51,19 +52,7 @@ class ElaboratedModel:
         self.packing = Packing([(each.low, each.high) for each in variables])
 
     def _constant(self, expr: Expr, whole: bool = False) -> Node:
-        """A constant node, unless a fault has been logged."""
-        scope = Scope(self.context)
-        node = scope.whole(expr) if whole else scope.lower(expr)
-        if node.is_constant:
-            return node
-        registers = Registers({}).run(Tape([node, node.snapped]))
-        if errors := registers.errors_of([node]):
-            self._log.record(errors, self.no_inputs)
-            return node
-        plain, zero_snapped = (
-            self.graph.holding(registers.data[each], node) for each in (node, node.snapped)
-        )
-        return self.graph.paired(plain, zero_snapped) if node.zero_snapped else plain
+        return constant_of(self.context, expr, self._log, whole)
 
     def _refuse(self, error: ModelError) -> None:
         self._faults += error.diagnostics

@@ -1,6 +1,6 @@
 """From the checked program's expressions to nodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -21,7 +21,7 @@ class Scope:
         self.context = context
         self.graph = context.graph
         self.state = context.state if state is None else state
-        self.next: Mapping[int, Node] = {}
+        self.next: dict[int, Node] = {}
         self.locals: dict[Local, Node] = {}
         self._lowered: dict[Expr, Node] = {}
         self._loop_depth = 0
@@ -142,6 +142,17 @@ class Scope:
         [position] = self._wholes(expr.args[1:])
         return self.graph.entry(self._node(expr.args[0]), position, expr.span)
 
+    def _whole(self, expr: Expr) -> Node:
+        return self._wholes(expr.args)[0]
+
+    def _kept(self, expr: Expr) -> Node:
+        return self.graph.kept(self._node(expr.args[0]))
+
+    def _checked(self, expr: Expr) -> Node:
+        graph, (node, holds, *details) = self.graph, self._args(expr)
+        check = graph.require(graph.true, holds, expr.value, expr.span, details)
+        return graph.despite(node, check, *details)
+
     def _position(self, expr: Expr) -> Node:
         error_kind = self.context.stranger("bad-index", "in the domain that indexes this list")
         return self.context.position(
@@ -187,6 +198,10 @@ class Scope:
                 return graph.function(name, first, span)
             case "sum":
                 return graph.sum_of(first, span)
+            case "prod":
+                return graph.product_of(first, span)
+            case "any" | "all":
+                return graph.quantified(name, first, span)
             case "len":
                 return graph.length(first)
             case "normalize":

@@ -9,6 +9,7 @@ from mdpdsl.syntax.program import Assign, Expr, Local, Program
 
 
 def params_read(program: Program) -> ParamsRead:
+    program = program.as_written or program
     if not program.params:
         return ParamsRead()
     process = program._replace(params={}, symbols=(), start=(), policies=())

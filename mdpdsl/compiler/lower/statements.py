@@ -13,7 +13,7 @@ from mdpdsl.compiler.lower.elaborate import ElaboratedModel
 from mdpdsl.compiler.lower.expressions import Scope
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.ranges import ZERO, hull
-from mdpdsl.syntax.faults import shown
+from mdpdsl.syntax.faults import primed, shown
 from mdpdsl.syntax.program import Assign, Distribution, If, Local, Move, Reward, Statement
 
 _ROW_STEPS, _COL_STEPS = (-1, 0, 1, 0), (0, 1, 0, -1)  # in the order of DIRECTIONS
@@ -113,7 +113,7 @@ class Body:
         draw.name = (
             target.name
             if isinstance(target, Local)
-            else self.model.schema.variables[target].name + "'"
+            else primed(self.model.schema.variables[target].name)
         )
         is_symbol = source.name == "table" and source.args[0].type.kind == "symbol"
         draw.spell = self.model.program.symbols.__getitem__ if is_symbol else spelt
@@ -139,11 +139,13 @@ class Body:
         graph, model = self.graph, self.model
         before = self._setting(place)
         if before.where is not graph.false:
-            name = shown(model.schema.variables[place].name + "'")
+            name = shown(primed(model.schema.variables[place].name))
             error_kind = ErrorKind(
                 "set-twice",
                 lambda: f"{name} is set twice",
-                "use `else`, so that only one of the two statements runs",
+                "keep the two indices apart with `when` or `if`"
+                if "[" in name
+                else "use `else`, so that only one of the two statements runs",
             )
             is_unset = graph.negation(before.where)
             self.check(graph.require(graph.true, is_unset, error_kind, span), guard)
@@ -153,7 +155,7 @@ class Body:
 
     def _update(self, place: int, setting: _Setting) -> None:
         self._settings[place] = setting
-        self.scope.next = {place: each.value for place, each in self._settings.items()}
+        self.scope.next[place] = setting.value
 
     def _branch(self, statement: If, guard: Node) -> None:
         graph, before = self.graph, self._settings

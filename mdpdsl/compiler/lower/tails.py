@@ -66,7 +66,7 @@ def mark_draws(body: Body, keeps_successors: bool) -> None:
     for node in body.drawer.made:
         draw, bit = node.value, _own_bit(node)
         draw.keeps_successors = keeps_successors and any(each.draws & bit for each in successor)
-        if not (draw.law.is_unbounded or (draw.law.is_tabulated and keeps_successors)):
+        if not (draw.law.is_tabulated and (node.is_unbounded or keeps_successors)):
             continue
         trends = _trends(node, [*successor, *earned, *body.checks], open_draws & ~bit)
 

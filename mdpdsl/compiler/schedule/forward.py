@@ -42,21 +42,22 @@ class KernelRun:
         self.log = log
         self.limits = limits
         self.expectations: dict[Node, Expectation] = {}
-        self.widest = 1  # the most outcomes that a row had at once
+        self.rows = batch.size  # for which the draws are being made
+        self.work = batch.size  # the most elements that were held at once
 
     def reserve(self, sizes: Array, earlier: int, span: Span) -> int:
         """Make room for `sizes` outcomes in each of `earlier` ones, and give the most."""
-        most = float(sizes.max())
-        rows, elements = self.batch.size, most * earlier * self.batch.size
-        if rows == 1:
+        most, room = float(sizes.max()), self.batch.sizes
+        elements = most * earlier * self.rows
+        is_too_much = elements > room.most or most * earlier > self.limits.outcomes
+        if self.rows == 1:
             self.limits.check("outcomes", most * earlier, span, "draw from fewer values")
-        elif (
-            elements > self.batch.sizes.most
-            or most * earlier > self.limits.outcomes
-            or (elements > self.batch.sizes.block // 4 and most > 4 * sizes.mean() + 4)
-        ):
+        elif self.rows < self.batch.size:
+            if is_too_much:
+                raise Oversize(max(elements, room.most + 1))
+        elif is_too_much or (elements > room.block // 4 and most > 4 * sizes.mean() + 4):
             raise Oversize(elements, with_axes(sizes, 3).max(axis=0) * float(earlier))
-        self.widest = max(self.widest, int(most) * earlier)
+        self.work = max(self.work, int(elements))
         return int(most)
 
 
@@ -70,6 +71,10 @@ class Factor(NamedTuple):
 def run_forward(group: DrawGroup, run: KernelRun, fixed: Registers) -> Factor:
     """The joint distribution of the group's key columns. Its expectations are left in `run`."""
     outcomes = _Outcomes(run, fixed)
+    arrays = [array for node in group.reads for array in element_arrays(fixed.data[node])]
+    arrays += [error.mask for error in fixed.errors_of(group.reads).values()]
+    if all(array.ndim < 2 for array in arrays):  # the same for all actions, so made only once
+        run.rows = run.batch.width
     for stage in group.stages:
         outcomes.draw(stage.draw)
         registers = outcomes.registers.run(stage.tape)
@@ -79,6 +84,7 @@ def run_forward(group: DrawGroup, run: KernelRun, fixed: Registers) -> Factor:
             outcomes.check_tail(node, run.expectations[node].size)
         if stage is not group.stages[-1]:
             outcomes.keep_only(stage.live)
+    run.rows = run.batch.size
     return outcomes.finish(group.key_columns)
 
 

@@ -154,14 +154,13 @@ class TransitionKernel:
             unsafe = np.flatnonzero(size < rule.enough)
         counts, key_columns, chances = _row_by_row(batch, key_columns, chances)
         expectations = list(map(expected, self._averaged))
-        return OutcomeTable(
-            counts, key_columns, chances, expectations, run.widest * batch.size
-        ), unsafe
+        return OutcomeTable(counts, key_columns, chances, expectations, run.work), unsafe
 
     def _product(self, factors: list[Factor], run: KernelRun) -> Factor:
         if not factors:
             return Factor([np.zeros((1, 1, 1), dtype) for dtype in self._types], np.ones((1, 1, 1)))
         key_columns, chances = factors[0]
+        run.reserve(np.int64(len(chances)), 1, self._span)
         for factor in factors[1:]:
             if len(chances) * len(factor.chances) > 8:
                 key_columns, chances = _tightened(Factor(key_columns, chances))

@@ -67,8 +67,13 @@ def _in_order_of_need(draws: Sequence[Node], goals: Sequence[Node]) -> list[Node
     while len(order) < len(draws):
         waiting = [needs & ~made for needs in waiting if needs & ~made]
         needs = min(waiting, key=int.bit_count, default=~made)
-        order += [draw for bit, draw in by_bit.items() if needs >> (bit - 1) & 1]
-        made |= needs
+        wanted = [(1 << (bit - 1), draw) for bit, draw in by_bit.items() if needs >> (bit - 1) & 1]
+        while wanted:
+            # One that follows from earlier draws goes first, since it may be their last reader.
+            ready = (each for each in wanted if 0 < each[1].draws & made == each[1].draws - each[0])
+            wanted.remove(chosen := next(ready, wanted[0]))
+            order.append(chosen[1])
+            made |= chosen[0]
     return order
 
 

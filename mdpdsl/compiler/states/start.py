@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import reduce
+from math import ceil, floor
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from mdpdsl.core.diagnostics import fault
 from mdpdsl.syntax.program import Expr, StartBlock
 
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
+_NEGATED = {"==": "!=", "<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
+_CONNECTIVES = {"all": "and", "any": "or"}
 
 
 def start_among(model: ElaboratedModel, columns: Columns, log: FaultLog) -> Array:
@@ -103,36 +106,59 @@ def _boxes(model: ElaboratedModel, condition: Expr) -> Iterator[Box]:
 
 
 def _limits(
-    model: ElaboratedModel, scope: Scope, condition: Expr
+    model: ElaboratedModel, scope: Scope, condition: Expr, holds: bool = True
 ) -> Iterator[tuple[int, int, int]]:
     """Variables, each with the least and greatest stored value that the condition allows."""
-    args = condition.args
-    if condition.op == "and":
+    op, args = condition.op, condition.args
+    if op == "call" and condition.value in _CONNECTIVES and args[0].op == "list":
+        op, args = _CONNECTIVES[condition.value], args[0].args
+    if op == ("and" if holds else "or"):
         for part in args:
-            yield from _limits(model, scope, part)
-    elif condition.op == "state":
-        yield condition.value, 1, 1
-    elif condition.op == "not" and args[0].op == "state":
-        yield args[0].value, 0, 0
-    elif condition.op == "compare":
-        yield from _compared(model, scope, args[0], condition.value, args[1:])
-        yield from _compared(model, scope, args[1], _MIRRORED[condition.value], args[:1])
-    elif condition.op in ("in_set", "in_range"):
+            yield from _limits(model, scope, part, holds)
+    elif op == "not":
+        yield from _limits(model, scope, args[0], not holds)
+    elif op == "state":
+        yield condition.value, int(holds), int(holds)
+    elif op == "compare":
+        relation = condition.value if holds else _NEGATED[condition.value]
+        yield from _compared(model, scope, args[0], relation, args[1:])
+        yield from _compared(model, scope, args[1], _MIRRORED[relation], args[:1])
+    elif op in ("in_set", "in_range") and holds:
         yield from _compared(model, scope, args[0], "==", args[1:])
 
 
 def _compared(
-    model: ElaboratedModel, scope: Scope, variable: Expr, relation: str, others: tuple[Expr, ...]
+    model: ElaboratedModel, scope: Scope, subject: Expr, relation: str, others: tuple[Expr, ...]
 ) -> Iterator[tuple[int, int, int]]:
-    if variable.op != "state" or relation == "!=":
+    """`subject` is a variable or a sum, in which each variable gets what the others may leave."""
+    terms = _addends(subject)
+    if relation == "!=" or not any(term.op == "state" for term in terms):
         return
-    nodes = [scope.lower(other) for other in others]
+    nodes, parts = list(map(scope.lower, others)), list(map(scope.lower, terms))
     if not nodes or not all(node.is_constant and node.magnitude < np.inf for node in nodes):
         return
+    if len(terms) > 1 and any(part.kind == "real" for part in parts):
+        return
     values = [node.low for node in nodes]
-    if ids := model.program.variables[variable.value].domain.symbols:
-        values = [ids.index(value) for value in values if value in ids] or [-1]
-    low, high = model.packing.bounds[variable.value]
-    low = low if "<" in relation else int(min(values))
-    high = high if ">" in relation else int(max(values))
-    yield variable.value, low, high
+    least, most = sum(part.low for part in parts), sum(part.high for part in parts)
+    for term, part in zip(terms, parts, strict=True):
+        if term.op != "state":
+            continue
+        if ids := model.program.variables[term.value].domain.symbols:
+            values = [ids.index(value) for value in values if value in ids] or [-1]
+        low, high = model.packing.bounds[term.value]
+        if "<" not in relation:
+            low = floor(min(values)) + (relation == ">") - (most - part.high)
+        if ">" not in relation:
+            high = ceil(max(values)) - (relation == "<") - (least - part.low)
+        yield term.value, low, high
+
+
+def _addends(expr: Expr) -> list[Expr]:
+    if expr.op == "call" and expr.value == "sum" and expr.args[0].op == "list":
+        parts = expr.args[0].args
+    elif expr.op == "sum" and "-" not in expr.value:
+        parts = expr.args
+    else:
+        return [expr]
+    return [addend for part in parts for addend in _addends(part)]

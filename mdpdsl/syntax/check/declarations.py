@@ -9,13 +9,14 @@ from mdpdsl.syntax.check import overrides
 from mdpdsl.syntax.check.definitions import in_dependency_order
 from mdpdsl.syntax.check.distributions import check_draw
 from mdpdsl.syntax.check.expressions import Scope
+from mdpdsl.syntax.check.flow import check_flow
 from mdpdsl.syntax.check.names import Binding, NameTable, Signature
 from mdpdsl.syntax.check.resolver import Resolver
 from mdpdsl.syntax.check.rows import ROW_KINDS, RowChecker
 from mdpdsl.syntax.check.statements import BlockChecker
 from mdpdsl.syntax.check.structure import TOP, check_structure
 from mdpdsl.syntax.check.typed import ERROR, READS_NEXT, READS_STATE, READS_STEP, Typed
-from mdpdsl.syntax.faults import Faults, listing, shown
+from mdpdsl.syntax.faults import Faults, shown
 from mdpdsl.syntax.parse.parser import Parsed
 from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import (
@@ -57,6 +58,7 @@ class Checker:
         self.by_kind = self.names.by_kind
         self.payments: set[str] = set()
         self.draws: list[Local] = []
+        self.start_is_whole = True
         states = self.by_kind["states"][0].args if self.names.table else []
         self.positions = {each.value: place for place, each in enumerate(states)}
 
@@ -68,10 +70,7 @@ class Checker:
         objective = [*by_kind["discount"], *by_kind["horizon"], *by_kind["average"]]
         objective_span = objective[0].span if objective else TOP
         final_value, horizon = by_kind["horizon"][0].args if by_kind["horizon"] else (None, None)
-        always = BlockChecker(self.resolver)
-        statements = tuple(
-            s for node in by_kind["always"] for s in self._body(always, node.args[0])
-        )
+        statements = tuple(s for node in by_kind["always"] for s in self._body(node.args[0], {}))
         actions = zip(by_kind["action"], names.signatures, strict=True)
         program = Program(
             name=next((node.args[0].value for node in by_kind["model"]), None),
@@ -93,12 +92,16 @@ class Checker:
             start=self._start(),
             reachable=next((node.span for node in by_kind["reachable"]), None),
             terminals=tuple(map(self._terminal, by_kind["terminal"])),
-            actions=tuple(self._action(node, signature, always) for node, signature in actions),
+            actions=tuple(self._action(node, signature) for node, signature in actions),
             always=statements,
             policies=self._policies(),
             warnings=(),
             formulas=frozenset(node.args[0].value for node in by_kind["let"]),
+            needs_unrolling=self.resolver.needs_unrolling,
         )
+        # A statement that was left out may have changed the paths.
+        if names.complete and not program.needs_unrolling:
+            check_flow(program, self.faults, self.start_is_whole)
         self._check_sense()
         # A statement that was left out may have been the one that used a name.
         return program if self.faults else program._replace(warnings=self._warnings())
@@ -143,13 +146,16 @@ class Checker:
         return overrides.discount(self.resolver, own, given, span)
 
     def _domain(self, binding: Binding, scope: Scope, forbidden: int) -> Domain:
-        if binding.domain.kind != "range":
-            return Domain(binding.domain.span, symbols=binding.enum.ids if binding.enum else None)
+        axes, scope = self.resolver.axes(binding.axes, scope)
+        symbols = binding.enum.ids if binding.enum else None
+        domain = Domain(binding.domain.span, symbols=symbols, axes=axes)
+        if binding.type is None or binding.domain.kind != "range":
+            return domain
         what = f"the range of {shown(binding.name)}"
         low, high = (
             self._typed(end, NUMBER, what, forbidden, scope) for end in binding.domain.args
         )
-        return Domain(binding.domain.span, (low, high))
+        return domain._replace(bounds=(low, high))
 
     def _conditions(self, node: AstNode, written: list[AstNode]) -> tuple[Expr, ...]:
         """The names of states are joined into one test, since there may be thousands."""
@@ -179,30 +185,22 @@ class Checker:
         conditions = tuple(each for node in lines for each in self._conditions(node, node.args))
         if not self.by_kind["start_block"]:
             return conditions
-        node, body = self.by_kind["start_block"][0], BlockChecker(self.resolver)
+        node, faults_before = self.by_kind["start_block"][0], len(self.faults)
         self.resolver.in_start = True
-        faults_before = len(self.faults)
-        statements = self._body(body, node.args[0])
+        statements = self._body(node.args[0], {})
         self.resolver.in_start = False
-        unset = [shown(s.name) for s in self.names.bindings if s.position not in body.path.set]
-        if unset and self.names.complete and len(self.faults) == faults_before:
-            hint = "a `start` block gives every variable a value, as in `x = 0` or `x ~ ...`"
-            message = f"this block does not always set {listing(unset)}"
-            self.faults.add("incomplete-start", message, node.span, hint)
+        self.start_is_whole = len(self.faults) == faults_before
         return StartBlock(statements, node.span)
 
-    def _body(
-        self, body: BlockChecker, block: AstNode, scope: Scope | None = None
-    ) -> tuple[Statement, ...]:
-        self.resolver.block = block
-        statements = body.block(block, scope or {})
+    def _body(self, block: AstNode, scope: Scope) -> tuple[Statement, ...]:
+        body, self.resolver.block = BlockChecker(self.resolver), block
+        statements = body.block(block, scope)
         self.resolver.block = None
         self.payments |= body.payments
         self.draws += body.draws
-        body.draws = []
         return statements
 
-    def _action(self, node: AstNode, signature: Signature, always: BlockChecker) -> Action:
+    def _action(self, node: AstNode, signature: Signature) -> Action:
         name, written_guard, block = node.args[:3]
         body, arguments = BlockChecker(self.resolver), []
         scope: Scope = {}
@@ -222,12 +220,9 @@ class Checker:
             table = RowChecker(self.resolver, self.positions)
             checked = table.rows(block, scope)
             self.payments |= table.payments
-            body.path.set.update({0: block.args[0].span} if self.names.table else {})
         else:
-            checked = self._body(body, block, scope)
+            checked = self._body(block, scope)
         block.args = []  # so that a large model is not held twice
-        for position, span in always.may_set.items():
-            always.check_order(body.path, position, span, position in always.path.set)
         return Action(name.value, tuple(arguments), guard, checked, name.span)
 
     def _policies(self) -> tuple[NamedPolicy, ...]:

@@ -69,10 +69,13 @@ def _as_table(resolver: Resolver, node: AstNode, scope: Scope) -> AstNode | None
 
 
 def _table(resolver: Resolver, node: AstNode, scope: Scope, check_value: ValueCheck) -> TypedDraw:
-    entries, local, ends = node.args, None, []
+    name, entries, local = "table", node.args, None
+    ends: list[Typed] = []
     if node.kind == "table_loop":
-        entries, ends = node.args[:2], resolver.ends(node.args[3], scope)
-        local, scope = resolver.loop(node.args[2], scope)
+        entries, among = node.args[:2], resolver.collection(node.args[3], scope)
+        local, scope = resolver.loop(node.args[2], among, scope)
+        is_range = among.op == "range"
+        name, ends = ("table_for", list(among.operands)) if is_range else ("table_each", [among])
     values = [check_value(each, scope) for each in entries[::2]]
     chances = [resolver.typed(each, scope, NUMBER, "a probability") for each in entries[1::2]]
     type = resolver.unify(values, entries[::2], "each value of a distribution")
@@ -83,15 +86,14 @@ def _table(resolver: Resolver, node: AstNode, scope: Scope, check_value: ValueCh
         return _error(resolver.mismatch(values[0], "one value", entries[0], "a draw", hint))
     args = [part for entry in zip(values, chances, strict=True) for part in entry] + ends
     drawn = resolver.make("draw", type, node.span, args, origin=resolver.origin_of(type, values))
-    return TypedDraw(
-        Distribution("table_for" if local else "table", drawn.args, node.span, local), drawn
-    )
+    return TypedDraw(Distribution(name, drawn.args, node.span, local), drawn)
 
 
 def _named(resolver: Resolver, node: AstNode, scope: Scope) -> TypedDraw:
     parameters, type = DISTRIBUTIONS[node.value]
     if not resolver.takes(node, parameters):
         return _error()
+    resolver.needs_unrolling |= node.value == "multinomial"
     args: list[Typed] = []
     for parameter, written in zip(parameters, node.args, strict=True):
         what = f"`{parameter}` of `{node.value}`"

@@ -1,16 +1,15 @@
-"""The types of expressions. `resolver.Resolver` adds what names and calls mean."""
+"""The types of expressions. `lists` and `resolver` add lists, names and calls."""
 
 from mdpdsl.core.limits import Limits
 from mdpdsl.syntax.check.names import NameTable
 from mdpdsl.syntax.check.operands import ExpressionBuilder
 from mdpdsl.syntax.check.typed import ERROR, Typed
 from mdpdsl.syntax.parse.tree import AstNode
-from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Local, Type
+from mdpdsl.syntax.program import BOOL, NUMBER, SYMBOL, Type
 
 Scope = dict[str, Typed]  # the local names
 
 _ELEMENT = "compare the elements one by one"
-_LIST = "a list is declared as in `param prices = [4, 5, 7]`"
 
 
 class ExpressionChecker(ExpressionBuilder):
@@ -36,10 +35,6 @@ class ExpressionChecker(ExpressionBuilder):
     def ends(self, node: AstNode, scope: Scope) -> list[Typed]:
         """Of a range."""
         return [self.typed(end, scope, NUMBER, "the end of a range") for end in node.args]
-
-    def loop(self, name: AstNode, scope: Scope) -> tuple[Local, Scope]:
-        local = Local(name.value, NUMBER, name.span)
-        return local, {**scope, name.value: Typed("local", NUMBER, name.span, local)}
 
     def _const(self, node: AstNode, scope: Scope) -> Typed:
         type = BOOL if isinstance(node.value, bool) else NUMBER
@@ -132,43 +127,3 @@ class ExpressionChecker(ExpressionBuilder):
             return ERROR
         args = [part for pair in zip(tests, values, strict=False) for part in pair] + values[-1:]
         return self.make("if", common, node.span, args, origin=self.origin_of(common, values))
-
-    def _list(self, node: AstNode, scope: Scope) -> Typed:
-        self.limits.check("list_size", len(node.args), node.span)
-        elements = [self.check(each, scope) for each in node.args]
-        common = self.unify(elements, node.args, "each element of a list") if elements else NUMBER
-        if not common:
-            return ERROR
-        type, origin = self._list_of(common, node), self.origin_of(common, elements)
-        if all(each.op == "const" for each in elements):
-            values = tuple(each.value for each in elements)
-            return Typed("const", type, node.span, values, origin=origin)
-        return self.make("list", type, node.span, elements, origin=origin)
-
-    def _list_loop(self, node: AstNode, scope: Scope) -> Typed:
-        local, inner = self.loop(node.args[1], scope)
-        element = self.check(node.args[0], inner)
-        args = [element, *self.ends(node.args[2], scope)]
-        type = self._list_of(element.type, node)
-        return self.make("for", type, node.span, args, local, element.origin)
-
-    def _list_of(self, element: Type, node: AstNode) -> Type:
-        self.limits.check("nesting", element.depth + 1, node.span)
-        return Type(element.kind, element.depth + 1)
-
-    def _index(self, node: AstNode, scope: Scope) -> Typed:
-        items, position = (self.check(each, scope) for each in node.args)
-        if items is not ERROR and not items.type.depth:
-            return self.mismatch(items, "a list", node.args[0], "what stands before `[`", _LIST)
-        if position.type == SYMBOL:
-            position = self._position(position, node.args[1])
-        position = self.expect(position, NUMBER, node.args[1], "an index")
-        type = Type(items.type.kind, items.type.depth - 1)
-        return self.make("index", type, node.span, [items, position], origin=items.origin)
-
-    def _position(self, symbol: Typed, node: AstNode) -> Typed:
-        if enum := self.symbols.index_order(symbol.origin):
-            return self.make("position", NUMBER, node.span, [symbol], enum.ids)
-        message = "this symbol has no single position in a domain, so it cannot index a list"
-        hint = "index with a state variable or an argument, or choose with `if`"
-        return self.fail("ambiguous-index", message, node.span, hint)

@@ -15,6 +15,14 @@ from mdpdsl.syntax.program import BOOL, DIRECTIONS, NUMBER, SYMBOL, Type
 _DOMAINS = "a domain is `LOW..HIGH`, `bool`, `{a, b, c}` or `direction`"
 
 
+class WrittenAxis(NamedTuple):
+    """`[i in 1..n]` or `[{a, b}]`. Without a name of its own, the index is called ""."""
+
+    name: AstNode
+    indices: AstNode
+    enum: Enumeration | None
+
+
 class Binding(NamedTuple):
     """A state variable or an action's argument. A faulty domain leaves it without a type."""
 
@@ -24,6 +32,7 @@ class Binding(NamedTuple):
     type: Type | None
     domain: AstNode
     enum: Enumeration | None = None
+    axes: tuple[WrittenAxis, ...] = ()  # of an array
 
     @property
     def origin(self) -> SymbolOrigin:
@@ -33,6 +42,11 @@ class Binding(NamedTuple):
 class Signature(NamedTuple):
     position: int
     arguments: list[Binding]
+
+
+def names_an_index(node: AstNode) -> bool:
+    """Whether it reads `NAME in ...`."""
+    return node.kind == "in" and node.value == "in" and node.args[0].kind == "name"
 
 
 class NameTable:
@@ -56,6 +70,7 @@ class NameTable:
         self.cells: Enumeration | None = None
         self.kinds = {node.kind for node in declarations}
         self.by_kind: dict[str, list[AstNode]] = defaultdict(list)
+        self.has_symbol_axes = False
         self._action_spans: dict[str, Span] = {}
         for node in declarations:
             self.by_kind[node.kind].append(node)
@@ -121,16 +136,44 @@ class NameTable:
             self.actions[name.value] = self.signatures[-1]
 
     def _binding(self, node: AstNode, position: int) -> Binding:
-        name, domain = node.args
-        binding = Binding(name.value, name.span, position, None, domain)
+        name, domain, *indices = node.args
+        binding = self._with_domain(Binding(name.value, name.span, position, None, domain))
+        axes = self.axes(indices)
+        if axes is None or binding.type is None:
+            return binding._replace(type=None)
+        return binding._replace(type=binding.type._replace(depth=len(axes)), axes=axes)
+
+    def axes(self, written: Iterable[AstNode]) -> tuple[WrittenAxis, ...] | None:
+        """None if one of them is faulty."""
+        axes = []
+        for node in written:
+            name, indices = node.args if names_an_index(node) else (None, node)
+            enum = self._symbols_of(indices)
+            if not enum and indices.kind != "range":
+                self.skipped.update(each.value for each in node.walk() if each.kind == "name")
+                hint = "write `[1..n]`, `[i in 0..n - 1]` or `[{gold, basic}]`"
+                message = "an array's indices are a range or a set of symbols"
+                self.faults.add("bad-indices", message, indices.span, hint)
+                return None
+            self.has_symbol_axes |= bool(enum)
+            axes.append(WrittenAxis(name or AstNode("name", node.span, (), ""), indices, enum))
+        return tuple(axes)
+
+    def _symbols_of(self, node: AstNode) -> Enumeration | None:
+        if node.kind == "name" and node.value == "direction":
+            return self.symbols.declare(DIRECTIONS)
+        if node.kind == "set" and all(each.kind in ("name", "string") for each in node.args):
+            return self._enum(node.args)
+        return None
+
+    def _with_domain(self, binding: Binding) -> Binding:
+        domain = binding.domain
         if domain.kind == "range":
             return binding._replace(type=NUMBER)
         if domain.kind == "name" and domain.value == "bool":
             return binding._replace(type=BOOL)
-        if domain.kind == "name" and domain.value == "direction":
-            return binding._replace(type=SYMBOL, enum=self.symbols.declare(DIRECTIONS))
-        if domain.kind == "set" and all(each.kind in ("name", "string") for each in domain.args):
-            return binding._replace(type=SYMBOL, enum=self._enum(domain.args))
+        if enum := self._symbols_of(domain):
+            return binding._replace(type=SYMBOL, enum=enum)
         hint = _DOMAINS
         if domain.kind == "set":
             hint = "braces hold symbols: for numbers write `LOW..HIGH`, and index a list with it"

@@ -98,7 +98,7 @@ class ExpressionBuilder:
             return value
         if wanted in (BOOL, NUMBER):
             value = self.as_condition(value, node.span)
-        if fits(value.type, wanted):
+        if fits(value.type, wanted) or (wanted.depth and value.value == ()):
             return value
         hint = _TYPE_HINTS.get((value.type, wanted), _HINTS_BY_KIND[wanted.kind])
         if value.type.depth > wanted.depth:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS, NUMBERS, PARAMETER_TYPES
-from mdpdsl.syntax.check.expressions import ExpressionChecker, Scope
+from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS, PARAMETER_TYPES
+from mdpdsl.syntax.check.expressions import Scope
 from mdpdsl.syntax.check.hints import foreign_name_hint, usage
+from mdpdsl.syntax.check.lists import ListChecker
 from mdpdsl.syntax.check.names import Binding, NameTable
 from mdpdsl.syntax.check.symbols import NO_ORIGIN, SymbolOrigin
-from mdpdsl.syntax.check.typed import ERROR, READS_STEP, Typed
+from mdpdsl.syntax.check.typed import ERROR, READS_STEP, Typed, described
 from mdpdsl.syntax.faults import counted, nearest, shown
 from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import ACTION, DIRECTIONS, NUMBER, SYMBOL
@@ -18,7 +19,7 @@ _NEEDS = {"step": "horizon", "state": "states", "cell": "grid", "cell_at": "grid
 _NEEDS |= {"row": "grid", "col": "grid"}
 
 
-class Resolver(ExpressionChecker):
+class Resolver(ListChecker):
     def __init__(self, names: NameTable, limits: Limits, source_size: int) -> None:
         super().__init__(names, limits)
         self.params: dict[str, Typed] = {}
@@ -181,16 +182,18 @@ class Resolver(ExpressionChecker):
         if not self.takes(node, parameters):
             return ERROR
         if name == "len" and arguments[0].type.depth:
-            return self.make("call", result, node.span, arguments, name)
+            name, items = self.without_filter(name, arguments[0])
+            return self.make("call", result, node.span, [items], name)
         checked = []
         for parameter, value, written in zip(parameters, arguments, node.args, strict=True):
             wanted = PARAMETER_TYPES.get(parameter, NUMBER)
-            if wanted == NUMBERS and value is not ERROR and not value.type.depth:
+            if wanted.depth and value is not ERROR and not value.type.depth:
                 hint = f"write `{name}([a, b, c])`"
                 return self.mismatch(value, "a list", written, f"the argument of `{name}`", hint)
             checked.append(self.expect(value, wanted, written, f"an argument of `{name}`"))
         if name == "cell_at":
             return self._cell_at(node, checked)
+        name, checked[0] = self.without_filter(name, checked[0])
         origin = NO_ORIGIN
         if result == SYMBOL:
             checked = [self.direction(checked[0], node.args[0])]
@@ -236,6 +239,10 @@ class Resolver(ExpressionChecker):
         return self.make("action", ACTION, node.span, arguments, signature.position)
 
     def stored_in(self, binding: Binding, value: Typed, node: AstNode, what: str) -> Typed:
+        """`binding.type` may be that of a part of an array."""
+        if binding.type and binding.type.depth > value.type.depth and value is not ERROR:
+            hint = f"{shown(binding.name)} is an array: give a list, with a value for each element"
+            return self.mismatch(value, described(binding.type), node, what, hint)
         return self.expect(value, binding.type, node, what) if binding.type else ERROR
 
 

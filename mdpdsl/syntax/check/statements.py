@@ -1,14 +1,12 @@
 """The statements of an action, of `always` and of a `start` block."""
 
-from typing import NamedTuple
-
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.check.distributions import check_draw
 from mdpdsl.syntax.check.expressions import Scope
-from mdpdsl.syntax.check.names import Binding
+from mdpdsl.syntax.check.names import Binding, names_an_index
 from mdpdsl.syntax.check.resolver import Resolver
-from mdpdsl.syntax.check.typed import ERROR, READS_NEXT, READS_STEP, Typed, next_bit
-from mdpdsl.syntax.faults import shown
+from mdpdsl.syntax.check.typed import ERROR, READS_STEP, Typed
+from mdpdsl.syntax.faults import counted, shown
 from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import (
     BOOL,
@@ -16,6 +14,7 @@ from mdpdsl.syntax.program import (
     SYMBOL,
     Assign,
     Distribution,
+    ForLoop,
     If,
     Local,
     Move,
@@ -26,13 +25,6 @@ from mdpdsl.syntax.program import (
 _COMPARE = "draw a local name first, then compare it"
 
 
-class FlowState(NamedTuple):
-    """The state of definite assignment: what has happened to next values, by variable position."""
-
-    set: dict[int, Span]  # on every way to this point
-    read: dict[int, Span]  # on some way to this point, while it was not yet set
-
-
 class BlockChecker:
     """Checks one list of statements. A `start` block is checked while `resolver.in_start`."""
 
@@ -40,8 +32,6 @@ class BlockChecker:
         self.resolver = resolver
         self.names = resolver.names
         self.faults = resolver.names.faults
-        self.path = FlowState({}, {})
-        self.may_set: dict[int, Span] = {}
         self.draws: list[Local] = []
         self.payments: set[str] = set()
 
@@ -65,52 +55,20 @@ class BlockChecker:
         return local
 
     def _note(self, value: Typed) -> Typed:
-        """Record the next values that `value` reads."""
+        """Refuse what a `start` block may not read."""
         if self.resolver.in_start and value.reads & READS_STEP:
             span = value.reader(READS_STEP).span
             hint = "only actions and policies may read it"
             self.faults.add("misplaced-read", "`start` cannot read `step`", span, hint)
-        unread = value.reads & READS_NEXT
-        while unread:
-            position = unread.bit_length() - 3
-            unread ^= next_bit(position)
-            if position not in self.path.set:
-                span = value.reader(next_bit(position)).span
-                self.path.read.setdefault(position, span)
         return value
 
-    def _spelt(self, position: int) -> str:
-        return shown(self.names.bindings[position].name + ("" if self.resolver.in_start else "'"))
-
-    def _set(self, position: int, span: Span) -> None:
-        self.check_order(self.path, position, span, certain=True)
-        self.path.set[position] = span
-        self.may_set.setdefault(position, span)
-
-    def check_order(self, before: FlowState, position: int, span: Span, certain: bool) -> None:
-        """Refuse to set, at `span`, a variable that the path before it has set or read."""
-        if not self.names.complete:  # a statement that was left out may have changed the paths
-            return
-        spelt = self._spelt(position)
-        if certain and position in before.set:
-            hint = (
-                f"line {before.set[position].line} sets it already: use `if` and `else`, or `let`"
-            )
-            self.faults.add("set-twice", f"{spelt} is set twice", span, hint, about=str(span))
-        elif read := before.read.get(position):
-            hint = "read it after that statement"
-            if read.line == span.line and not self.resolver.in_start:
-                hint = "without the `'`, it is the current value"
-            message = f"{spelt} is read before line {span.line} sets it"
-            self.faults.add("read-before-set", message, read, hint)
-
-    def _let(self, node: AstNode, scope: Scope) -> Statement:
+    def _let(self, node: AstNode, scope: Scope) -> Statement | None:
         name, written, *parameters = node.args
         if parameters:
             message, hint = "a function cannot be local", "move it out of the braces"
             self.names.skipped.add(name.value)
             self.faults.add("misplaced-declaration", message, name.span, hint)
-            return Assign(0, ERROR, node.span)
+            return None
         value = self._note(self.resolver.check(written, scope))
         self._refuse_action(value, written)
         return Assign(self.declare(name.value, name.span, value, scope), value, node.span)
@@ -120,34 +78,75 @@ class BlockChecker:
             hint = "only a policy names actions"
             self.resolver.mismatch(value, "a number, condition or symbol", node, "a local", hint)
 
-    def _draw(self, node: AstNode, scope: Scope) -> Statement | None:
-        distribution, value = check_draw(self.resolver, node.args[1], scope, self.resolver.check)
-        return self._store(node, scope, distribution, value)
+    def _source(self, node: AstNode, scope: Scope) -> tuple[Distribution | None, Typed]:
+        if node.kind == "draw":
+            return check_draw(self.resolver, node.args[1], scope, self.resolver.check)
+        return None, self.resolver.check(node.args[1], scope)
 
     def _assignment(self, node: AstNode, scope: Scope) -> Statement | None:
-        return self._store(node, scope, None, self.resolver.check(node.args[1], scope))
-
-    def _store(
-        self, node: AstNode, scope: Scope, distribution: Distribution | None, value: Typed
-    ) -> Statement | None:
-        target, written = node.args
+        target, _, *indices = node.args
         resolver, binding = self.resolver, self.resolver.settable(target.value)
         if binding and (target.kind == "next" or resolver.in_start):
-            what = f"the value of {self._spelt(binding.position)}"
-            stored = self._note(resolver.stored_in(binding, value, written, what))
+            return self._setting(binding, node, (), scope)
+        is_variable = binding and binding.name in self.names.variables
+        if node.kind == "draw" and target.kind != "next" and not is_variable:
+            return self._local_draw(node, scope)
+        if not indices:  # they may name what the right side reads
+            self._note(self._source(node, scope)[1])
+        if target.kind == "next" or resolver.in_start:
+            resolver.not_a_variable(target, scope)
+        else:
+            self._missing_prime(target, binding, "~" if node.kind == "draw" else "=", scope)
+        return None
+
+    _draw = _assignment
+
+    def _local_draw(self, node: AstNode, scope: Scope) -> Statement | None:
+        target, written, *indices = node.args
+        if (written_axes := self.names.axes(indices)) is None:
+            scope.setdefault(target.value, ERROR)
+            return None
+        axes, inner = self.resolver.axes(written_axes, scope)
+        distribution, value = self._source(node, inner)
+        self._refuse_action(self._note(value), written)
+        if axes and value is not ERROR:
+            type = value.type._replace(depth=value.type.depth + len(axes))
+            value = Typed("draw", type, value.span, origin=value.origin)
+        self.draws.append(self.declare(target.value, target.span, value, scope))
+        return Assign(self.draws[-1], distribution or ERROR, node.span, axes=axes)
+
+    def _setting(
+        self, binding: Binding, node: AstNode, known: tuple[Typed, ...], scope: Scope
+    ) -> Statement | None:
+        """`known` has the indices that are checked so far. `x'[i in 1..n] = ...` is a loop."""
+        resolver, (_, written, *indices) = self.resolver, node.args
+        spelt = shown(binding.name + ("" if resolver.in_start else "'"))
+        if len(known) == len(indices):
+            distribution, value = self._source(node, scope)
+            depth = len(binding.axes) - len(indices)
+            part = binding._replace(type=binding.type and binding.type._replace(depth=depth))
+            what = f"the value of {'a part of ' * bool(indices)}{spelt}"
+            stored = self._note(resolver.stored_in(part, value, written, what))
             if distribution and stored is not value and stored is not ERROR:
                 resolver.mismatch(value, "a number or a condition", written, what, _COMPARE)
-            self._set(binding.position, node.span)
-            return Assign(binding.position, distribution or stored, node.span)
-        self._note(value)
-        if target.kind == "next" or (resolver.in_start and not distribution):
-            resolver.not_a_variable(target, scope)
-        elif distribution and not (binding and binding.name in self.names.variables):
-            self._refuse_action(value, written)
-            self.draws.append(self.declare(target.value, target.span, value, scope))
-            return Assign(self.draws[-1], distribution, node.span)
+            return Assign(binding.position, distribution or stored, node.span, known)
+        index = indices[len(known)]
+        if binding.type and len(known) == len(binding.axes):
+            message = f"{spelt} takes {counted(len(known), 'pair')} of brackets"
+            hint = "an array is declared with its indices, as in `state stock[1..3]: 0..9`"
+            resolver.fail("bad-indices", message, index.span, hint)
+        elif index.kind in ("range", "set"):
+            hint = "name the index, as in `x'[i in 1..n] = ...`, or set all elements with a list"
+            resolver.fail("bad-indices", "a slice cannot be set", index.span, hint)
+        elif not names_an_index(index):
+            position = self._note(resolver.subscript(index, scope, may_be_array=True))
+            return self._setting(binding, node, (*known, position), scope)
         else:
-            self._missing_prime(target, binding, "~" if distribution else "=", scope)
+            collection = self._note(resolver.collection(index.args[1], scope))
+            local, inner = resolver.loop(index.args[0], collection, scope)
+            position = resolver.subscript(index.args[0], inner, may_be_array=True)
+            body = self._setting(binding, node, (*known, position), inner)
+            return body and ForLoop(local, collection, (body,), node.span)
         return None
 
     def _missing_prime(
@@ -190,28 +189,26 @@ class BlockChecker:
         if not self.names.may_have("grid"):
             hint = "declare a `grid`, or set the variables yourself: `x' = x + 1`"
             self.faults.add("missing-grid", "`move` needs a grid", node.span, hint, about="move")
-        elif not self._refused_in_start(node):
-            for binding in filter(None, map(self.names.variables.get, ("row", "col"))):
-                self._set(binding.position, node.span)
-        return Move(heading, node.span)
+            return None
+        return None if self._refused_in_start(node) else Move(heading, node.span)
 
     def _if_statement(self, node: AstNode, scope: Scope) -> Statement:
         *pairs, otherwise = node.args
-        before, branches, ends = self.path, [], []
-        for test, block in zip(pairs[::2], pairs[1::2], strict=True):
-            self.path = before
-            condition = self._note(self.resolver.typed(test, scope, BOOL, "what follows `if`"))
-            self.path = FlowState(dict(before.set), dict(before.read))
-            branches.append((condition, self.block(block, scope)))
-            ends.append(self.path)
-        self.path = before
-        last = self.block(otherwise, scope) if otherwise else ()
-        certain, read = self.path
-        for end in ends:
-            certain = {position: span for position, span in certain.items() if position in end.set}
-            read = end.read | read
-        self.path = FlowState(certain, read)
-        return If(tuple(branches), last, node.span)
+        branches = [
+            (
+                self._note(self.resolver.typed(test, scope, BOOL, "what follows `if`")),
+                self.block(block, scope),
+            )
+            for test, block in zip(pairs[::2], pairs[1::2], strict=True)
+        ]
+        return If(tuple(branches), self.block(otherwise, scope) if otherwise else (), node.span)
+
+    def _for_statement(self, node: AstNode, scope: Scope) -> Statement:
+        block, name, written = node.args
+        self.resolver.needs_unrolling = True
+        collection = self._note(self.resolver.collection(written, scope))
+        local, inner = self.resolver.loop(name, collection, scope)
+        return ForLoop(local, collection, self.block(block, inner), node.span)
 
     def _row(self, node: AstNode, scope: Scope) -> None:
         message = "a row cannot stand here"

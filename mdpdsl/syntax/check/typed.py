@@ -1,6 +1,6 @@
 """Expressions while they are being checked."""
 
-from typing import Any
+from typing import Any, Self, cast
 
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.check.symbols import NO_ORIGIN, SymbolOrigin
@@ -33,6 +33,10 @@ class Typed(Expr):
         self.origin = origin
         self.size = 0  # operands, with shared nodes counted each time
         self.height = 0
+
+    @property
+    def operands(self) -> tuple[Self, ...]:
+        return cast("tuple[Self, ...]", self.args)
 
     def reader(self, mask: int) -> Expr:
         """The first leaf that reads any of `mask`."""

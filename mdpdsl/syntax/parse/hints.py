@@ -25,7 +25,7 @@ _FORMS = {
 }
 DECLARATIONS: tuple[str, ...] = tuple(_FORMS)
 _ALL_DECLARATIONS = (*DECLARATIONS, "let", "always", "average", "minimize", "reachable")
-_STATEMENTS = ("reward", "cost", "move", "let", "if")
+_STATEMENTS = ("reward", "cost", "move", "let", "if", "for")
 _ROW_FORM = "a row reads `high -> low prob 0.3 reward 4`"
 _STATEMENT_FORMS = "an action holds `x' = ...`, `name ~ ...`, `reward`, `cost`, `let`, `if` or rows"
 _SYNONYMS = {
@@ -201,6 +201,8 @@ def _layout(m: ErrorContext) -> Explanations:
     hint = None
     if text == "if" and "NUMBER" in m.expected:
         hint = "inside a larger expression, put `if ... then ... else ...` in parentheses"
+    elif text == "if" and word == "for":
+        hint = "put the `if` inside the loop: `for i in 1..n { if c { ... } }`"
     elif text == "if" and word != "action":
         hint = "the condition comes first: `if c then a else b`"
     elif text in ("if", "where") and "when" in m.expected:
@@ -215,8 +217,16 @@ def _layout(m: ErrorContext) -> Explanations:
         text in (",", *_STATEMENTS) and m.in_block and "_END" in m.expected and "->" not in m.before
     ):
         hint = "statements stand on separate lines, or have a `;` between them"
+    elif text == "for" and m.bracket == "[":
+        hint = "a list has one `for`; for two, nest the lists: `[[... for j in ...] for i in ...]`"
     elif text == "for":
         hint = "a loop stands in a list: `sum([x * i for i in 1..3])`"
+    elif text == "'" and previous == "]":
+        hint = "the prime comes before the index: `stock'[i]`"
+    elif text == "," and m.bracket == "[" and "]" in m.expected:
+        hint = "each index has its own brackets: `fire[r][c]`"
+    elif word == "for" and not m.bracket:
+        hint = "a loop reads `for i in 1..n { ... }` or `for x in list { ... }`"
     elif "else" in m.expected and "_END" not in m.expected:
         hint = "an `if` that gives a value needs an `else`"
     elif "then" in m.expected:

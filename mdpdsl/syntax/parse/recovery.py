@@ -17,7 +17,8 @@ _DECLARATION = re.compile(
     r"|always\s*\{|(?:average|minimize|reachable)\s*(?:#|$))"
 )
 _STATEMENT = re.compile(
-    r"\s*(?:(?:let|reward|cost|move)\s+(?:[\w(]|-\w)|\w+'?\s*(?:~|=(?!=)|->)|if\b.*\{\s*$)"
+    r"\s*(?:(?:let|reward|cost|move)\s+(?:[\w(]|-\w)|\w+'?(?:\[.*?\])?\s*(?:~|=(?!=)|->)"
+    r"|(?:if|for)\b.*\{\s*$)"
 )
 _NOT_CODE = re.compile(r'"""[\s\S]*?"""|"[^"\n]*"|#[^\n]*')
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
@@ -204,7 +205,7 @@ class Recovery:
 
     def _enter_body(self, brace: Token, first: Token) -> bool:
         """Put a harmless heading in place of the faulty one."""
-        if self.parser.blocks and first.text in ("if", "else", "elif"):
+        if self.parser.blocks and first.text in ("if", "else", "elif", "for"):
             heading = ["if", "true"]
         elif not self.parser.blocks and first.text == "action":
             heading = ["action", ""]

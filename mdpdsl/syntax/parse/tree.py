@@ -19,24 +19,27 @@ class AstNode:
     or, and, sum, product   two or more                         the operators between them
     neg, plus, not          x
     pow, index, range       two
+    slice                   list, range
     compare, in             two                                 the operator; `in` or `not in`
     if                      condition, then, ..., otherwise
     list, set               elements
     table                   value, probability, ...
-    list_loop               element, name, range
-    table_loop              value, probability, name, range
+    list_loop               element, [filter,] name, collection
+    table_loop              value, probability, name, collection
 
     block                   statements
     let                     name, expression, parameters...
-    draw, assignment        name or next, right side
+    draw, assignment        name or next, right side, indices...
     reward, cost, prob      expression
     move                    expression
     if_statement            condition, block, ..., block?
+    for_statement           block, name, collection
     row                     target, sources...                  its prob, reward and cost nodes
     rows                    -                                   `bulk.PlainRows`
 
     model, states           symbols
-    param, state, argument  name, expression or domain
+    param                   name, expression
+    state, argument         name, domain, indices...
     discount, where         expression
     horizon, terminal       value?, expressions...
     start                   conditions
@@ -113,7 +116,14 @@ class AstBuilder:
     def param(self, parts: Children) -> AstNode:
         return _over(parts[0].text, parts, parts[1::2], parts[2].text)
 
-    state = policy = param
+    policy = param
+
+    def state(self, parts: Children) -> AstNode:
+        _, name, indices, _, domain = parts
+        return _over("state", parts, [name, domain, *(indices or ())])
+
+    def subscript(self, parts: Children) -> Any:
+        return parts[1]
 
     def definition(self, parts: Children) -> AstNode:
         name, parameters, body = parts
@@ -141,7 +151,8 @@ class AstBuilder:
         return AstNode("action", name.span, [name, guard, block, *(arguments or ())])
 
     def parameter(self, parts: Children) -> AstNode:
-        return _over("argument", parts, parts)
+        name, indices, domain = parts
+        return _over("argument", parts, [name, domain, *(indices or ())])
 
     # Statements
 
@@ -149,12 +160,15 @@ class AstBuilder:
         return _over("block", parts, parts[1])
 
     def draw(self, parts: Children) -> AstNode:
-        return _over("draw" if parts[-2].text == "~" else "assignment", parts, parts[::2])
+        [target, *indices], sign, source = parts
+        kind = "draw" if sign.text == "~" else "assignment"
+        return _over(kind, [target, source], [target, source, *(indices[0] if indices else ())])
 
     assignment = draw
 
     def next_draw(self, parts: Children) -> AstNode:
-        return self.draw([_over("next", parts[:2], (), parts[0].value), *parts[2:]])
+        target = _over("next", parts[:2], (), parts[0].value)
+        return self.draw([[target, parts[2] or []], *parts[3:]])
 
     next_assignment = next_draw
 
@@ -168,6 +182,9 @@ class AstBuilder:
     def if_statement(self, parts: Children) -> Any:
         parts[0].args.append(parts[-1])
         return parts[0]
+
+    def for_statement(self, parts: Children) -> AstNode:
+        return _over("for_statement", parts[:4], [parts[4], parts[1], parts[3]])
 
     def row(self, parts: Children) -> AstNode:
         sources, _, target, clauses = parts
@@ -240,6 +257,9 @@ class AstBuilder:
     def index(self, parts: Children) -> AstNode:
         return _over("index", parts, parts[::2])
 
+    def slice(self, parts: Children) -> AstNode:
+        return _over("slice", parts, parts[::2])
+
     def group(self, parts: Children) -> Any:
         parts[1].span = join(parts[0].span, parts[2].span)
         return parts[1]
@@ -248,7 +268,7 @@ class AstBuilder:
         return _over("list", parts, parts[1] if len(parts) > 2 else [])
 
     def list_loop(self, parts: Children) -> AstNode:
-        return _over("list_loop", parts, [parts[1], *parts[2]])
+        return _over("list_loop", parts, [parts[1], *filter(None, parts[3:4]), *parts[2]])
 
     def range(self, parts: Children) -> AstNode:
         return _over("range", parts, parts)
