@@ -17,12 +17,12 @@ def main() -> None:
         "model",
         "steps",
         "seconds, solve included",
-        "million steps a second (target: 1)",
+        "million steps a second",
     )
     print_table("simulate", header, _simulations())
-    header = ("varied", "run as", "sweep, s", "separate solves, s", "ratio (target: 2)")
+    header = ("varied", "run as", "sweep, s", "separate solves, s", "ratio")
     print_table(f"A {_POINTS}-point sweep of savings, compilation included", header, _sweeps())
-    header = ("model", "whole process, s (target for tandem: 5)", "result")
+    header = ("model", "whole process, s", "result")
     print_table("explain", header, _explanations())
 
 

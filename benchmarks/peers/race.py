@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -11,8 +10,13 @@ import numpy as np
 from benchmarks.peers.matrices import Matrices, Method
 from benchmarks.timing import Timed, Unfinished, fastest, in_child, stop_after, timed
 from mdpdsl.core.arrays import Floats
+lazy from benchmarks.peers import quantecon, storm
 
-PEERS = ("QuantEcon", "Storm")
+# Lambdas, so that each peer is imported only in its own process.
+PEERS: dict[str, Callable[[Matrices], dict[str, Method]]] = {
+    "QuantEcon": lambda matrices: quantecon.methods(matrices),
+    "Storm": lambda matrices: storm.methods(matrices),
+}
 TIME_LIMIT = 30.0
 # A method that misses the reference by this share of the largest value has not solved the model.
 WRONG_SHARE = 1e-3
@@ -47,7 +51,7 @@ def winner(entries: list[Entry]) -> Entry | None:
 def _run_peer(
     peer: str, matrices: Matrices, reference: Floats, first: str, entries: list[Entry]
 ) -> list[Entry]:
-    methods: dict[str, Method] = import_module(f"benchmarks.peers.{peer.lower()}").methods(matrices)
+    methods = PEERS[peer](matrices)
     for name in sorted(methods, key=lambda name: name != first):
         best = winner(entries)
         # The margin covers a first run's cold memory.

@@ -14,6 +14,7 @@ Position = int | np.uint64  # unsigned in compiled loops
 
 NO_ACTION = -1
 EPSILON = 2.0**-52  # the spacing of doubles at 1
+UNDERFLOW = 1e-280  # far above what underflow loses, so that no error is a slow subnormal number
 GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly and in step with no pattern
 
 

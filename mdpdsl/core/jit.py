@@ -29,7 +29,7 @@ _IMPORT = re.compile(r"\n(?:lazy )?(?:from|import) (mdpdsl[\w.]*)(?: import (\([
 
 def register_helper(function: Callable[..., Any], options: dict[str, Any]) -> None:
     register = cast(Any, numba.extending.register_jitable)
-    register(forceinline=True, error_model="numpy", **options)(function)
+    register(error_model="numpy", **options)(function)
 
 
 def compile_kernel[**P, R](function: Callable[P, R], imported_at: float) -> Callable[P, R]:

@@ -31,7 +31,22 @@ def use_compiled_kernels() -> None:
 
 def kernel_helper[F: Callable[..., Any]](function: F) -> F:
     """Mark a plain function that kernels may call."""
+    _unregistered_helpers[function] = {"forceinline": True}
+    return function
+
+
+def kernel_routine[F: Callable[..., Any]](function: F) -> F:
+    """A helper that is too long to be copied into each of its callers."""
     _unregistered_helpers[function] = {}
+    return function
+
+
+def uncounted_helper[F: Callable[..., Any]](function: F) -> F:
+    """A helper that makes no array, and so is spared numba's counting of references.
+
+    That counting is not optimised away in a loop with many branches, and can triple its time.
+    """
+    _unregistered_helpers[function] = {"forceinline": True, "_nrt": False}
     return function
 
 
@@ -40,7 +55,7 @@ def reordering_helper[F: Callable[..., Any]](function: F) -> F:
 
     Its last digits then differ from the interpreter's: keep it for work past `NEVER_INTERPRETED`.
     """
-    _unregistered_helpers[function] = {"fastmath": {"reassoc"}}
+    _unregistered_helpers[function] = {"forceinline": True, "fastmath": {"reassoc"}}
     return function
 
 
@@ -61,12 +76,12 @@ class Kernel[**P, R]:
         global _interpreter_budget
         _interpreter_budget -= steps
         if _interpreter_budget > 0:
-            return self._interpreted
+            return self.interpreted
         if self._dispatcher is None:
             self._dispatcher = _compile(self._function)
         return self._dispatcher
 
-    def _interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
+    def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         with np.errstate(all="ignore"):  # compiled arithmetic does not warn either
             return self._function(*args, **kwargs)
 

@@ -1,11 +1,12 @@
 """What a solver hands back. Numbers have the user's sign: under `minimize` they are costs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import ActionIds, Floats
+from mdpdsl.core.arrays import EPSILON, ActionIds, Floats
 from mdpdsl.model.mdp import MDP, Start
 
 
@@ -57,6 +58,20 @@ class Answer:
     bias: Floats | None = None
     stages: Stages | None = None
     at_floor: bool = False  # whether rounding, and not the algorithm, limited the bound
+    own_errors: Floats | None = None  # where states have bounds of their own: see `errors`
+
+    @cached_property
+    def errors(self) -> Floats:
+        """For each of `values`, a bound with the same meaning as `error_bound`, and no larger."""
+        errors = self.error_bound if self.own_errors is None else self.own_errors
+        is_exact = self.mdp.is_terminal | (np.isinf(self.values) & (self.error_bound < np.inf))
+        return np.where(is_exact, 0.0, errors)
+
+    @property
+    def start_error_bound(self) -> float | None:
+        if self.mdp.start is None or self.start_value is None:
+            return None
+        return start_error(self.mdp.start, self.values, self.errors)
 
     @property
     def start_value(self) -> float | None:
@@ -81,3 +96,15 @@ def start_value(start: Start | None, values: Floats) -> float | None:
     with np.errstate(invalid="ignore"):
         mean = float((start.probability * values[start.states]).sum())
     return None if np.isnan(mean) else mean
+
+
+def start_error(start: Start | None, values: Floats, errors: Floats) -> float | None:
+    """A bound on the error of `start_value`, with the rounding of its mean."""
+    if start is None:
+        return None
+    if len(start.states) == 1:
+        return float(errors[start.states[0]])
+    sizes, errors = np.abs(values[start.states]), errors[start.states]
+    rounding = EPSILON * (len(sizes).bit_length() + 20)  # numpy adds in pairs, by blocks of 16
+    sizes = np.where(np.isfinite(sizes), sizes, 0.0)
+    return float((start.probability * (errors + rounding * (sizes + errors))).sum())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.core.arrays import NO_ACTION, ActionIds, Flags, Floats, Indices, Integers, gather_runs
-from mdpdsl.core.kernels import kernel_helper
+from mdpdsl.core.kernels import uncounted_helper
 
 CANCELLATION = 1e-12  # a sum this small beside its largest term is rounding, and counts as zero
 LONG_ROW = 32  # entries; from here on, finding a row costs little beside reading it
@@ -50,6 +50,8 @@ class Dynamics(NamedTuple):
     @property
     def transition_count(self) -> int:
         """Counted before sharing."""
+        if len(self.distribution) == len(self.outcome_start) - 1:
+            return len(self.probability)
         return int(np.diff(self.outcome_start)[self.distribution].sum(dtype=np.int64))
 
     @property
@@ -98,7 +100,7 @@ class Distributions(NamedTuple):
     moments: Floats = NO_FLOATS
 
 
-@kernel_helper
+@uncounted_helper
 def successor_of(dynamics: Dynamics, row: int, outcome: int | np.uint64) -> int:
     """The successor of a stored transition of the distribution `row`."""
     if len(dynamics.run_from):

@@ -4,24 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdpdsl.core.arrays import largest
-from mdpdsl.core.diagnostics import Diagnostic, OptionError, fault
+from mdpdsl.core.diagnostics import Diagnostic, ModelError, OptionError, fault
 from mdpdsl.core.doors import option
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.mdp import MDP
-from mdpdsl.solvers.algorithms.auto.inexact_policy_iteration import inexact_policy_iteration
-from mdpdsl.solvers.algorithms.registry import ALGORITHMS, SUITABLE
-from mdpdsl.solvers.bounds.discounted import DiscountedProblem
-from mdpdsl.solvers.bounds.problem import Iterates, Problem
-from mdpdsl.solvers.linalg.system import DENSE_STATES
+from mdpdsl.solvers.algorithms.registry import SUITABLE
+from mdpdsl.solvers.infinite_horizon import solve_infinite_horizon
 from mdpdsl.solvers.monitor import Monitor
 from mdpdsl.solvers.operators.sparse import NO_NOISE, Noise, SparseOperator
-from mdpdsl.solvers.settings import RELATIVE_TOLERANCE, Settings
-from mdpdsl.solvers.stopping import StoppingRule
+from mdpdsl.solvers.settings import Settings
 lazy from mdpdsl.solvers.algorithms.backward_induction import backward_induction
-lazy from mdpdsl.solvers.algorithms.policy_iteration import improve_from_brisk_policy
-lazy from mdpdsl.solvers.bounds.average import AverageProblem
-lazy from mdpdsl.solvers.bounds.total import TotalProblem, total_problem
+lazy from mdpdsl.solvers.reductions.total import NoLimitError
 
 _OBJECTIVE_NAMES = {"horizon": "a finite horizon", "average": "the long-run average"}
 
@@ -37,15 +30,19 @@ def solve(mdp: MDP, settings: Settings, noise: Noise = NO_NOISE) -> Answer:
             monitor, lambda step: SparseOperator(mdp.dynamics_at(step), objective.discount)
         )
     bellman = SparseOperator(mdp.dynamics, objective.discount, noise)
-    match objective.criterion:
-        case "horizon":
-            return backward_induction(monitor, bellman)
-        case "average":
-            return _solve_average(monitor, bellman)
-        case "total":
-            return _solve_total(monitor, noise)
-        case "discounted":
-            return _run(monitor, DiscountedProblem(bellman))
+    if objective.criterion == "horizon":
+        return backward_induction(monitor, bellman)
+    try:
+        name, estimate, is_accurate, meets_theta, at_floor = solve_infinite_horizon(
+            monitor, bellman
+        )
+    except NoLimitError as error:
+        raise _no_limit(mdp, error) from None
+    policy = bellman.actions_of(estimate.choices)
+    answer = monitor.answer(name, estimate, policy, is_accurate)
+    if settings.theta is not None:
+        return replace(answer, converged=meets_theta, at_floor=at_floor and not meets_theta)
+    return answer if answer.converged else replace(answer, at_floor=at_floor)
 
 
 def resolved(mdp: MDP, settings: Settings) -> Settings:
@@ -88,36 +85,13 @@ def _bad_option(message: str, hint: str) -> OptionError:
     return OptionError(Diagnostic("bad-option", message, hint=hint))
 
 
-def _solve_total(monitor: Monitor, noise: Noise) -> Answer:
-    mdp, settings = monitor.mdp, monitor.settings
-    variants = ALGORITHMS[settings.algorithm]
-    problem = total_problem(mdp, noise, inexact_policy_iteration, variants.only_backs_up)
-    answer = _run(monitor, problem)
-    if not variants.evaluates_exactly or monitor.is_out_of_iterations:
-        return answer
-    size = largest(answer.values[np.isfinite(answer.values)])
-    if (settings.theta and answer.converged) or answer.error_bound <= max(
-        RELATIVE_TOLERANCE * size, settings.tolerance or RELATIVE_TOLERANCE
-    ):
-        return answer
-    problem = TotalProblem(mdp, noise, inexact_policy_iteration, settling_wins=True)
-    rest = replace(settings, max_iterations=settings.max_iterations - answer.iterations)
-    again = _run(Monitor(mdp, rest), problem, improve_from_brisk_policy(problem))
-    return again if again.error_bound < answer.error_bound / 2 else answer
-
-
-def _solve_average(monitor: Monitor, bellman: SparseOperator) -> Answer:
-    problem = AverageProblem(bellman, inexact_policy_iteration)
-    algorithm = ALGORITHMS[monitor.settings.algorithm].average
-    assert algorithm is not None
-    answer = _run(monitor, problem, algorithm()(problem, monitor.settings))
-    return replace(answer, bias=monitor.as_shown(problem.bias))
-
-
-def _run(monitor: Monitor, problem: Problem, iterates: Iterates | None = None) -> Answer:
-    name = monitor.settings.algorithm
-    iterates = iterates or ALGORITHMS[name].discounted()(problem, monitor.settings)
-    if name == "auto":
-        exact = problem.bellman.state_count <= DENSE_STATES
-        name = "policy-iteration" if exact else "inexact-policy-iteration"
-    return StoppingRule(problem, monitor).run(iterates, name)
+def _no_limit(mdp: MDP, error: NoLimitError) -> ModelError:
+    found = np.flatnonzero(error.states)
+    names = ", ".join(f"`{mdp.states.label(state)}`" for state in found[:5].tolist())
+    others = f" and {len(found) - 5:,} more states" if len(found) > 5 else ""
+    return fault(
+        "total-has-no-limit",
+        f"the total reward has no limit from {names}{others}: {error.reason}",
+        mdp.objective.span,
+        "use a discount below 1, or `average` for the long-run reward per step",
+    )

@@ -7,12 +7,14 @@ import numpy as np
 
 from mdpdsl.model.answer import Answer, PolicyAnswer
 from mdpdsl.model.mdp import MDP, Policy
+from mdpdsl.model.sparse import CANCELLATION
+from mdpdsl.solvers.accuracy import OWN_DIGITS, Accuracy
 from mdpdsl.solvers.algorithms.backward_induction import backward_induction
 from mdpdsl.solvers.dispatch import resolved, solve
 from mdpdsl.solvers.lookahead import greedy_actions
 from mdpdsl.solvers.monitor import Monitor
 from mdpdsl.solvers.operators.mixture import induced_model
-from mdpdsl.solvers.operators.sparse import SparseOperator
+from mdpdsl.solvers.operators.sparse import NO_NOISE, Noise, SparseOperator
 from mdpdsl.solvers.settings import Settings
 
 
@@ -31,8 +33,46 @@ def policy_values(mdp: MDP, policy: Policy, settings: Settings) -> Answer:
             Monitor(mdp, resolved(mdp, settings)), at_step if varies else at_step(0)
         )
     dynamics, noise = induced_model(mdp.dynamics, policy.weights(0))
-    answer = solve(replace(mdp, dynamics=dynamics), replace(settings, initial_policy=None), noise)
+    chain, settings = replace(mdp, dynamics=dynamics), replace(settings, initial_policy=None)
+    answer = solve(chain, settings, noise)
+    if answer.at_floor and not answer.converged and noise != NO_NOISE and settings.theta is None:
+        closer = _without_noise(mdp, policy, chain, settings, noise)
+        answer = closer if closer.converged or closer.error_bound < answer.error_bound else answer
     return replace(answer, mdp=mdp, algorithm="exact" if exact else answer.algorithm)
+
+
+def _without_noise(
+    mdp: MDP, policy: Policy, chain: MDP, settings: Settings, noise: Noise
+) -> Answer:
+    """Solve the mixture as if it were exact, and then allow for the rounding of mixing it.
+
+    By the matrix-tree theorem, a chain's visits to a state are a ratio of sums of products of n
+    chances. So that rounding moves a value by at most 2 n times its share of the gross rewards.
+    """
+    answer, whole = solve(chain, settings), mdp.dynamics
+    unsigned = whole._replace(
+        reward=np.abs(whole.reward), terminal_value=np.abs(whole.terminal_value)
+    )
+    gross = solve(
+        replace(chain, dynamics=induced_model(unsigned, policy.weights(0))[0]), Settings()
+    )
+    share = 3 * (len(mdp.states) + 1) * noise.probability
+    if whole.reward.min() < 0 < whole.reward.max():
+        share += 2 * CANCELLATION  # a mixed reward that small counts as zero
+    moved = share * (np.abs(gross.values) + gross.errors)
+    errors = answer.errors + np.where(np.isinf(answer.values) | mdp.is_terminal, 0.0, moved)
+    accuracy, bound = Accuracy(chain, settings.tolerance), float(errors.max())
+    accuracy.accepts_cancelling = True
+    converged = accuracy.shortfall(answer.values, errors, OWN_DIGITS) <= 1
+    tolerance = settings.tolerance or max(answer.tolerance, bound if converged else 0.0)
+    return replace(
+        answer,
+        converged=converged and bound <= tolerance,
+        tolerance=tolerance,
+        error_bound=bound,
+        own_errors=errors,
+        at_floor=True,
+    )
 
 
 def evaluate(mdp: MDP, policy: Policy, settings: Settings) -> PolicyAnswer:

@@ -12,7 +12,6 @@ from mdpdsl.core.arrays import (
     Indices,
     Integers,
     greatest_per_group,
-    largest,
     owners,
 )
 from mdpdsl.model.answer import Answer, Snapshot
@@ -30,6 +29,7 @@ class QRows(NamedTuple):
     action: ActionIds
     q: Floats  # in the user's sign
     ties: Flags  # with the best of its state
+    errors: Floats  # of `q`, from those of the values
 
 
 def successor_values(answer: Answer, step: int = 0) -> Floats:
@@ -45,12 +45,12 @@ def successor_values(answer: Answer, step: int = 0) -> Floats:
 
 def look_ahead(answer: Answer, step: int = 0, states: Integers | None = None) -> QRows:
     """The Q-values of some states, or of all. A tie is what the bound cannot tell from the best."""
-    return _from_answer(answer, step, answer.error_bound, states)
+    return _from_answer(answer, step, math.inf, states)
 
 
 def greedy_actions(answer: Answer) -> ActionIds:
     """Greedy for the answer's values. Its own action is kept wherever that ties with the best."""
-    rows = _from_answer(answer, 0, min(answer.error_bound, answer.tolerance))
+    rows = _from_answer(answer, 0, answer.tolerance)
     preference = rows.ties * (1.0 + (rows.action == answer.policy[owners(rows.start)]))
     actions, acting = answer.policy.copy(), ~answer.mdp.is_terminal
     actions[acting] = rows.action[likeliest_choices(rows.start, preference)[acting]]
@@ -62,13 +62,17 @@ def snapshot_lookahead(answer: Answer, snapshot: Snapshot) -> QRows:
     if answer.stages is not None:
         return _from_answer(answer, len(answer.stages.values) - snapshot.iteration, 0.0)
     if snapshot.bias is not None:
-        return _look(answer.mdp, 0, snapshot.bias, snapshot.values, 0.0)
-    return _look(answer.mdp, 0, snapshot.values, None, 0.0)
+        return _look(answer.mdp, 0, snapshot.bias, snapshot.values, None)
+    return _look(answer.mdp, 0, snapshot.values, None, None)
 
 
-def _from_answer(answer: Answer, step: int, error: float, states: Integers | None = None) -> QRows:
+def _from_answer(answer: Answer, step: int, most: float, states: Integers | None = None) -> QRows:
+    """No error counts for more than `most`."""
     gain = None if answer.bias is None else answer.values
-    return _look(answer.mdp, step, successor_values(answer, step), gain, error, states)
+    # Under a horizon, only the first stage's states have errors of their own.
+    errors = np.full(len(answer.values), answer.error_bound) if answer.stages else answer.errors
+    doubts = np.minimum(errors, most) if most else None
+    return _look(answer.mdp, step, successor_values(answer, step), gain, doubts, states)
 
 
 def _look(
@@ -76,27 +80,30 @@ def _look(
     step: int,
     values: Floats,
     gain: Floats | None,
-    error: float,
+    errors: Floats | None,
     states: Integers | None = None,
 ) -> QRows:
     sign, bellman = mdp.objective.sign, operator_of(mdp, step)
     start, action, reward = bellman.choices(states)
     owner, count = owners(start), len(start) - 1
+
+    def greatest(numbers: Floats, among: Flags | slice = slice(None)) -> Floats:
+        return greatest_per_group(owner[among], numbers[among], count)[owner]
+
     sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
+    terms = q_value(np.abs(reward), bellman.discount, bellman.expectation(sizes, states))
+    doubt = np.zeros(len(reward))
+    if errors is not None:
+        doubt += bellman.rounding(1.0) * terms
+        doubt += bellman.discount and bellman.discount * bellman.expectation(errors, states)
     with np.errstate(invalid="ignore"):
         q = bellman.q_values(sign * values, states)
-    q[np.isnan(q)] = -math.inf  # a choice that risks an endless loss is never the best
-    contending = np.ones(len(q), np.bool_)
-    if gain is not None:
-        q -= sign * (gain if states is None else gain[states])[owner]
-        ahead = bellman.expectation(sign * gain, states)
-        best_ahead = greatest_per_group(owner, ahead, count)[owner]
-        contending = ahead >= best_ahead - 2 * error - gain_margin(gain, values)
-    best = greatest_per_group(owner[contending], q[contending], count)[owner]
-    margins = TIE * q_value(np.abs(reward), bellman.discount, bellman.expectation(sizes, states))
-    if error:
-        margins += 2 * bellman.discount * error if bellman.discount else 0.0
-        margins += 2 * bellman.rounding(largest(sizes))
-    with np.errstate(invalid="ignore"):
-        tied = contending & ((q == best) | (q >= best - margins))
-    return QRows(start, action, sign * q + 0.0, tied)
+        q[np.isnan(q)] = -math.inf  # a choice that risks an endless loss is never the best
+        contending = np.ones(len(q), np.bool_)
+        if gain is not None:
+            q -= sign * (gain if states is None else gain[states])[owner]
+            ahead = bellman.expectation(sign * gain, states)
+            contending = ahead + doubt >= greatest(ahead - doubt) - gain_margin(gain, values)
+        surest = greatest(np.where(np.isinf(doubt), -math.inf, q - doubt), contending)
+        tied = (q == greatest(q, contending)) | (q + doubt + TIE * terms >= surest)
+    return QRows(start, action, sign * q + 0.0, contending & tied, doubt)

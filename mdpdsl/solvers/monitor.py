@@ -2,16 +2,21 @@
 
 import math
 from time import perf_counter
+from typing import Literal
 
 import numpy as np
 
-from mdpdsl.core.arrays import ActionIds, Floats, Integers, largest
+from mdpdsl.core.arrays import ActionIds, Floats, Integers
 from mdpdsl.core.progress import report_progress
-from mdpdsl.model.answer import Answer, Snapshot, TraceRow, start_value
+from mdpdsl.model.answer import Answer, Snapshot, TraceRow
 from mdpdsl.model.mdp import MDP
-from mdpdsl.solvers.settings import RELATIVE_TOLERANCE, Settings
+from mdpdsl.solvers.accuracy import OWN_DIGITS, Accuracy
+from mdpdsl.solvers.bounds.problem import Estimate
+from mdpdsl.solvers.settings import Settings
 
 TRACE_ROWS = 10_000
+
+type Kind = Literal["evaluation", "improvement"] | None
 
 
 class Monitor:
@@ -19,6 +24,7 @@ class Monitor:
 
     def __init__(self, mdp: MDP, settings: Settings) -> None:
         self.mdp, self.settings = mdp, settings
+        self.accuracy = Accuracy(mdp, settings.tolerance)
         self.iterations = 0
         self._began = perf_counter()
         # A row for every `_stride`-th iteration from the first, and one for the latest.
@@ -76,29 +82,46 @@ class Monitor:
         """In the user's sign, and without negative zeros."""
         return values + 0.0 if self.mdp.objective.sense == "max" else 0.0 - values
 
-    def default_tolerance(self, values: Floats, zero: float = 0.0) -> float:
-        """Values that are all within `zero` of nothing count as nothing."""
-        greatest = largest(values[np.isfinite(values)])
-        if greatest <= max(zero, 1e-300):
-            return RELATIVE_TOLERANCE
-        start = abs(start_value(self.mdp.start, values) or 0.0)
-        return RELATIVE_TOLERANCE * min(1.0, start if 1e-300 < start < math.inf else greatest)
+    def record_leap(self, earlier: Estimate, later: Estimate) -> None:
+        """Count, as one iteration, a step between two estimates of the whole model."""
+        with np.errstate(invalid="ignore"):  # an infinite value that stays has not changed
+            change = float(np.fmax.reduce(np.abs(later.values - earlier.values), initial=0.0))
+        if self.settings.snapshots:
+            policy = self.mdp.dynamics.actions_of(later.choices)
+            kind: Kind = "improvement" if self.settings.snapshots == "sweeps" else None
+            numbers = (change, later.bound, None, kind, later.bias)
+            self.snap(Snapshot(self.iterations + 1, later.values, policy, *numbers))
+        self.record(change, later.bound, int(np.count_nonzero(later.choices != earlier.choices)))
+
+    def shortfall(self, estimate: Estimate, own_digits: float = OWN_DIGITS) -> float:
+        """Up to 1 where an estimate of the whole model is accurate enough."""
+        return self.accuracy.shortfall(estimate.values, self._errors(estimate), own_digits)
+
+    def _errors(self, estimate: Estimate) -> Floats:
+        if estimate.errors is not None:
+            return estimate.errors
+        return np.where(self.mdp.is_terminal, 0.0, estimate.bound)
 
     def answer(
-        self,
-        algorithm: str,
-        values: Floats,
-        policy: ActionIds,
-        bound: float,
-        tolerance: float,
-        converged: bool,
+        self, algorithm: str, estimate: Estimate, policy: ActionIds, is_accurate: bool
     ) -> Answer:
+        """The default tolerance is reported as no less than a bound that it has accepted."""
+        values, _, bound, errors, bias = estimate
+        tolerance = self.accuracy.tolerance(values, each := self._errors(estimate))
+        is_free = (
+            is_accurate and self.settings.theta is None
+        )  # or else the iterate is shown as it is
+        if is_free and (zero := self.accuracy.worthless_start(values, each)) is not None:
+            values, errors = np.where(zero, 0.0, values), each + np.abs(np.where(zero, values, 0.0))
+            bound = float(errors.max())
+        if is_accurate and self.settings.tolerance is None:
+            tolerance = max(tolerance, bound)
         if self._trace:
             self._trace[-1] = self._trace[-1]._replace(error_bound=bound)
         return Answer(
             self.mdp,
             algorithm,
-            converged=converged,
+            converged=is_accurate and bound <= tolerance,
             tolerance=tolerance,
             error_bound=bound,
             iterations=self.iterations,
@@ -107,4 +130,6 @@ class Monitor:
             trace=self._trace,
             seconds=perf_counter() - self._began,
             snapshots=self._snapshots if self.settings.snapshots else None,
+            bias=None if bias is None else self.as_shown(bias),
+            own_errors=errors,
         )

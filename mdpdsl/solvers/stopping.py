@@ -1,31 +1,33 @@
 """Runs an iterative algorithm, proves a bound for each iterate, and decides when to stop."""
 
 import math
-from dataclasses import replace
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 
 from mdpdsl.core.arrays import Floats, largest
-from mdpdsl.model.answer import Answer, Snapshot
+from mdpdsl.model.answer import Snapshot
 from mdpdsl.solvers.bounds.problem import Estimate, Iterate, Iterates, Problem
-from mdpdsl.solvers.monitor import Monitor
+from mdpdsl.solvers.monitor import Kind, Monitor
 from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
 
 _NOISE = 3  # a residual within this many rounding errors cannot be told from zero
 _NEAR_NOISE = 1e4
-# A default tolerance is raised to what doubles can prove, but not until it says nothing.
-_LOOSEST_RAISED = 1e-3
+
+
+class Stopped(NamedTuple):
+    estimate: Estimate  # of the whole model
+    met: bool  # the stopping rule
+    at_floor: bool  # rounding, and no longer the algorithm, limits the bound
 
 
 class StoppingRule:
     def __init__(self, problem: Problem, monitor: Monitor) -> None:
         self._problem, self._monitor, self._settings = problem, monitor, monitor.settings
         self._tolerance = self._settings.tolerance or RELATIVE_TOLERANCE
-        self._first_rounding = 0.0
         self._least_unsettled, self._least_at = math.inf, 0
 
-    def run(self, iterates: Iterates, algorithm: str) -> Answer:
+    def run(self, iterates: Iterates) -> Stopped:
         problem, monitor, snapshots = self._problem, self._monitor, self._settings.snapshots
         values, choices = problem.zero_values, problem.bellman.first_choices
         swept = values if snapshots else np.zeros(0)
@@ -48,26 +50,24 @@ class StoppingRule:
                 bias = None if iterate.gain is None else iterate.backup.values
                 self._snap(estimate, change, "improvement" if by_sweep else None, bias)
                 swept = values
-            self._first_rounding = self._first_rounding or iterate.backup.rounding
             monitor.record(residual, estimate.bound, changes)
             met = self._meets_rule(iterate, estimate, residual)
             at_floor = not met and self._at_floor(iterate, estimate)
             if met or at_floor or monitor.is_out_of_iterations:
                 break
-        return self._answer(iterate, estimate, algorithm, met, at_floor)
+        return Stopped(self._conclude(iterate, estimate, met), met, at_floor)
 
     def _meets_rule(self, iterate: Iterate, estimate: Estimate, residual: float) -> bool:
         theta = self._settings.theta
         if theta is not None:
             return residual < theta if iterate.meets_theta is None else iterate.meets_theta
-        if self._settings.tolerance is None and estimate.bound <= RELATIVE_TOLERANCE:
-            self._tolerance = self._default_tolerance(estimate)
+        self._update_tolerance(estimate)
         return estimate.bound <= self._tolerance and not iterate.provisional
 
-    def _default_tolerance(self, estimate: Estimate) -> float:
-        # Values that fade towards zero would drag the tolerance down with them for ever.
-        zero = estimate.bound if estimate.bound <= _NEAR_NOISE * self._first_rounding else 0.0
-        return self._monitor.default_tolerance(self._problem.whole_values(estimate.values), zero)
+    def _update_tolerance(self, estimate: Estimate) -> None:
+        if self._settings.tolerance is None and estimate.bound <= RELATIVE_TOLERANCE:
+            values = self._problem.whole_values(estimate.values)
+            self._tolerance = self._monitor.accuracy.tolerance(values, float(estimate.bound))
 
     def _at_floor(self, iterate: Iterate, estimate: Estimate) -> bool:
         """Whether rounding, and no longer the algorithm, is what limits the bound."""
@@ -87,7 +87,7 @@ class StoppingRule:
         self,
         estimate: Estimate,
         change: float,
-        kind: Literal["evaluation", "improvement"] | None,
+        kind: Kind,
         bias: Floats | None = None,
     ) -> None:
         monitor, problem = self._monitor, self._problem
@@ -96,20 +96,10 @@ class StoppingRule:
         iteration = monitor.iterations + 1
         monitor.snap(Snapshot(iteration, values, policy, change, estimate.bound, None, kind, bias))
 
-    def _answer(
-        self, iterate: Iterate, estimate: Estimate, algorithm: str, met: bool, at_floor: bool
-    ) -> Answer:
-        problem, settings = self._problem, self._settings
-        if not met or settings.theta is not None:
+    def _conclude(self, iterate: Iterate, estimate: Estimate, met: bool) -> Estimate:
+        problem = self._problem
+        if not met or self._settings.theta is not None:
             estimate = problem.estimate(iterate, self._tolerance, last=True)
-        tolerance = settings.tolerance or self._default_tolerance(estimate)
-        allowed = tolerance if estimate.bound <= tolerance else 2 * estimate.bound
-        values, choices, bound = problem.conclude(iterate, estimate, allowed)
-        if at_floor and settings.tolerance is None:
-            scale = largest(estimate.values)
-            if bound <= max(_LOOSEST_RAISED * scale, RELATIVE_TOLERANCE):
-                tolerance = max(tolerance, bound)
-        converged = met if settings.theta is not None else bound <= tolerance
-        policy = problem.whole.actions_of(choices)
-        answer = self._monitor.answer(algorithm, values, policy, bound, tolerance, converged)
-        return replace(answer, at_floor=at_floor)
+            self._update_tolerance(estimate)
+        allowed = self._tolerance if estimate.bound <= self._tolerance else 2 * estimate.bound
+        return problem.lifted(problem.conclude(iterate, estimate, allowed), allowed)

@@ -28,7 +28,7 @@ def rows_of(report):
 
 def test_the_document():
     document = mdpdsl.solve(example("recycling_robot"), algorithm="policy-iteration").to_dict()
-    assert document.pop("error_bound") < 1e-9
+    assert document.pop("start_error_bound") <= document.pop("error_bound") < 1e-9
     trace = document.pop("trace")
     assert set(trace[0]) == {"iteration", "residual", "error_bound", "policy_changes", "seconds"}
     assert document == {

@@ -5,10 +5,7 @@ import random
 
 import numpy as np
 
-from mdpdsl.model.labels import Actions, States
-from mdpdsl.model.mdp import MDP
-from mdpdsl.model.objective import Objective
-from mdpdsl.model.sparse import Dynamics
+from tests.solvers.internals import MDP, Actions, Dynamics, Objective, States
 
 SPLITS = [(1.0,), (1.0,), (0.5, 0.5), (0.25, 0.75), (0.125, 0.5, 0.375), (0.3, 0.7)]
 REWARD_POOLS = [

@@ -5,14 +5,16 @@ import os
 import numpy as np
 import pytest
 
-from mdpdsl.core.diagnostics import ModelError
-from mdpdsl.solvers.algorithms.registry import SUITABLE
-from mdpdsl.solvers.dispatch import solve
-from mdpdsl.solvers.evaluation import evaluate
-from mdpdsl.solvers.lookahead import look_ahead
-from mdpdsl.solvers.policies import named_policy
-from mdpdsl.solvers.settings import Settings
 from tests.solvers import oracle
+from tests.solvers.internals import (
+    SUITABLE,
+    ModelError,
+    Settings,
+    evaluate,
+    look_ahead,
+    named_policy,
+    solve,
+)
 
 MODELS = int(os.environ.get("MDPDSL_TEST_MODELS", "2000"))
 ORACLE_ERROR = 2e-13  # relative: the oracle works in doubles too

@@ -8,14 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.model.objective import Objective
-from mdpdsl.solvers.algorithms.registry import SUITABLE
-from mdpdsl.solvers.dispatch import solve
-from mdpdsl.solvers.linalg.system import LinearSolverState, LinearSystem
-from mdpdsl.solvers.operators.restriction import chain_of
-from mdpdsl.solvers.operators.sparse import SparseOperator
-from mdpdsl.solvers.settings import Settings
 from tests.solvers import oracle
+from tests.solvers.internals import (
+    SUITABLE,
+    LinearSolverState,
+    LinearSystem,
+    Objective,
+    Settings,
+    SparseOperator,
+    chain_of,
+    solve,
+)
 
 
 def shaped_model(seed, shape, criterion):
@@ -94,7 +97,7 @@ def test_an_unreachable_tolerance_ends_promptly():
         assert not solution.converged and solution.iterations < 500
 
 
-def test_the_default_tolerance_is_raised_to_what_doubles_can_prove():
+def test_huge_values_need_only_nine_digits():
     solution = mdpdsl.solve(mdpdsl.loads(COIN + "discount 0.9", params={"prize": 1e12}))
     assert solution.converged and 1e-6 < solution.error_bound <= solution.tolerance < 1
 

@@ -5,11 +5,14 @@ import pytest
 from scipy.sparse import csr_array
 
 import mdpdsl
-from mdpdsl.solvers.dispatch import solve
-from mdpdsl.solvers.linalg.chain import Chain
-from mdpdsl.solvers.linalg.direct import narrow_band
-from mdpdsl.solvers.linalg.system import LinearSolverState, LinearSystem
-from mdpdsl.solvers.settings import Settings
+from tests.solvers.internals import (
+    Chain,
+    LinearSolverState,
+    LinearSystem,
+    Settings,
+    narrow_band,
+    solve,
+)
 
 
 def lattice(seed, shape, actions=1, edges="clip"):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mdpdsl
-import mdpdsl.solvers.algorithms.backward_induction as horizon
 from tests.solvers import oracle
+from tests.solvers.internals import backward_induction as horizon
 
 
 @pytest.fixture

@@ -9,11 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpdsl
-from mdpdsl.core.arrays import largest
-from mdpdsl.model.runs import compacted, lines_above, moments_of
-from mdpdsl.solvers.operators.sparse import SparseOperator
 from tests.formats.support import without_runs
 from tests.solvers import oracle
+from tests.solvers.internals import SparseOperator, compacted, largest, lines_above, moments_of
 
 STATES, ACTIONS = 321, 10  # the last block of states has one member
 X = np.arange(STATES) / STATES

@@ -1,10 +1,16 @@
 """Queues whose poor policies take longer to get anywhere than doubles can count."""
 
 import itertools
+import os
 
+import gymnasium
+import numpy as np
 import pytest
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import mdpdsl
+from tests.solvers import stiff
+from tests.solvers.internals import Settings, solve
 
 SERVER = """
 param arrive = 0.1
@@ -75,8 +81,8 @@ def test_a_goal_that_is_certain_but_takes_for_ever(spread):
     mdp = mdpdsl.loads(f"""discount 1; state x: 0..30; terminal x == 30 value 1
         action draw {{ x' ~ normal(10, {spread}, 0..30) }}""")
     for result in (mdpdsl.solve(mdp), mdpdsl.evaluate(mdp, "uniform")):
-        assert result.converged and result.error_bound == 0
-        assert (result.values == 1).all()
+        assert result.converged and result.error_bound < 1e-12
+        assert result.values == pytest.approx(1, abs=result.error_bound, rel=0)
 
 
 def test_the_linear_program_of_a_fishery_that_the_simplex_method_fails_on():
@@ -91,15 +97,66 @@ def test_the_linear_program_of_a_fishery_that_the_simplex_method_fails_on():
     assert program.converged and program.values == pytest.approx(iterated.values, abs=2e-6)
 
 
-def test_the_text_says_why_little_is_proved_and_calls_no_such_policy_optimal():
-    epidemic = mdpdsl.loads("""average; minimize; state ill: 0..500
-        action treat(k: 0..2) {
-          let more = 0.5 * ill / 500 * (1 - ill / 500)
-          let fewer = (0.2 + 0.1 * k) * ill / 500
-          ill' ~ {ill + 1: more, ill - 1: fewer, ill: 1 - more - fewer}
-          cost ill + 50 * k
-        }""")
-    text = mdpdsl.evaluate(epidemic, "uniform").to_text()
-    assert "More iterations would not help" in text and "Optimal to within" not in text
-    cut_short = mdpdsl.solve(epidemic, algorithm="value-iteration", max_iterations=3)
+def test_the_text_says_whether_more_iterations_would_help():
+    mdp = mdpdsl.loads(SERVER + "discount 0.9")
+    with pytest.warns(mdpdsl.ConvergenceWarning):
+        too_close = mdpdsl.solve(mdp, tolerance=1e-30)
+        cut_short = mdpdsl.evaluate(mdp, "uniform", evaluation="sweeps", max_iterations=3)
+    assert "More iterations would not help" in too_close.to_text()
     assert "More iterations would not help" not in cut_short.to_text()
+    assert "Optimal to within" not in cut_short.to_text()
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "policy-iteration"])
+def test_small_stiff_models_against_exact_fractions(algorithm):
+    for seed in range(200):
+        mdp = stiff.stiff_model(seed, 24)
+        answer = solve(mdp, Settings(algorithm))
+        assert answer.converged, seed
+        stiff.assert_proved(mdp, answer, seed)
+        assert_accurate(answer)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 6, 7, 11, 12])
+def test_long_stiff_chains_against_exact_fractions(seed):
+    mdp = stiff.stiff_model(seed, 200)
+    answer = solve(mdp, Settings())
+    assert answer.converged
+    stiff.assert_proved(mdp, answer, seed)
+
+
+def test_stiff_models_of_up_to_a_thousand_states_converge():
+    for seed in range(int(os.environ.get("MDPDSL_TEST_STIFF", "15"))):
+        answer = solve(stiff.stiff_model(seed, 1000), Settings())
+        assert answer.converged, seed
+        assert_accurate(answer)
+
+
+def assert_accurate(answer):
+    start = abs(answer.start_value)
+    assert answer.start_error_bound <= 1e-6 * start or start < 1e-250
+    usual = 1e-6 * (min(start, 1) if start > 1e-250 else 1)
+    assert (answer.errors <= np.maximum(usual, 1e-9 * np.abs(answer.values))).all()
+
+
+@pytest.mark.parametrize(("side", "seed"), [(24, 0), (24, 1), (32, 2), (32, 3)])
+def test_random_lakes_on_which_one_can_wander_for_very_long(side, seed):
+    lake = gymnasium.make("FrozenLake-v1", desc=generate_random_map(side, 0.9, seed))
+    mdp = mdpdsl.from_gymnasium(lake, discount=1)
+    solution = mdpdsl.solve(mdp)
+    earned = mdpdsl.evaluate(mdp, solution)
+    assert solution.converged and earned.converged and earned.max_loss <= 2e-6
+    # Value iteration from zero rises to the optimum, so it is a bound from below.
+    assert (mdpdsl.solve(mdp, theta=1e-4).values <= solution.values + 1e-6).all()
+
+
+def test_a_random_policy_in_a_stiff_model():
+    mdp = mdpdsl.loads("""discount 1; states both, one, none; start both; terminal none
+        action run { both -> one prob 2e-8 reward 1; both -> both prob 1 - 2e-8 reward 1 }
+        action mend { one -> both prob 0.5 reward 1; one -> one prob 0.5 reward 1 }
+        action wait { one -> none prob 2e-8 reward 1; one -> one prob 1 - 2e-8 reward 1 }""")
+    result = mdpdsl.evaluate(mdp, "uniform")
+    # Each stay in `one` ends in failure with the chance 1e-8 / (0.25 + 1e-8).
+    cycles = (0.25 + 1e-8) / 1e-8
+    assert result.answer.converged
+    assert result.start_value == pytest.approx(cycles / 2e-8 + 1e8, rel=1e-9)

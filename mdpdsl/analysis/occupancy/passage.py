@@ -70,5 +70,5 @@ class PassageSolver:
         self._solver_states.append(
             LinearSolverState("direct") if is_direct else LinearSolverState()
         )
-        order = np.argsort(chain.graph.strong_components(), kind="stable").astype(np.uint32)
+        order = chain.graph.strong_components().order
         return LinearSystem(chain, discount, order, self._solver_states[-1])

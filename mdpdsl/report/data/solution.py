@@ -35,6 +35,7 @@ class SolutionData:
         self.error_bound = answer.error_bound
         self.iterations = answer.iterations
         self.start_value = answer.start_value
+        self.start_error_bound = answer.start_error_bound
         self.values: Floats = answer.values
         self.action_ids: ActionIds = answer.policy  # positions in `mdp.actions`; -1 if terminal
         self.bias: Floats | None = answer.bias

@@ -62,6 +62,7 @@ def headline(bound_is: str) -> Shape:
         error_bound=member(NUMBER, bound_is),
         iterations=COUNT,
         start_value=member(or_null(NUMBER), "Null if the model has no `start`."),
+        start_error_bound=member(or_null(NUMBER), "As `error_bound`, for `start_value` alone."),
     )
 
 

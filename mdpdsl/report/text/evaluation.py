@@ -15,13 +15,15 @@ from mdpdsl.report.text.solution import SolutionText
 class EvaluationText(SolutionText[EvaluationData]):
     def __init__(self, result: EvaluationData) -> None:
         super().__init__(result)
-        self.shown_bound = result.loss_bound
+        self.shown_errors = result.answer.errors + result.compared.optimum.errors
 
     def summary(self) -> list[str]:
         result, optimum = self.result, self.result.compared.optimum
         model, work, *start = super().summary()
         if start and optimum.start_value is not None:
-            start[0] += f", against {number(optimum.start_value, result.loss_bound)} at best"
+            start[0] += (
+                f", against {number(optimum.start_value, optimum.start_error_bound or 0.0)} at best"
+            )
         write = digits_for(
             [*result.values[[result.loss.argmax()]], result.max_loss], result.loss_bound
         )
@@ -40,10 +42,9 @@ class EvaluationText(SolutionText[EvaluationData]):
 
     def pictures(self, rows: int | None) -> str | None:
         result = self.result
-        write = digits_for(result.values, result.error_bound, most=4)
         arrows = None if result.is_random else result.action_ids
-        own = grid_text(result.mdp, result.values, arrows, write, rows)
-        improved = grid_text(result.mdp, None, result.compared.improved, write, rows)
+        own = grid_text(result.mdp, self.cell_writer(), arrows, rows)
+        improved = grid_text(result.mdp, None, result.compared.improved, rows)
         return own and improved and paragraphs(own, f"Greedy improvement:\n{improved}")
 
     def notes(self, is_picture: bool) -> Iterator[str]:

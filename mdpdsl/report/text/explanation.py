@@ -25,7 +25,7 @@ def explanation_text(result: ExplanationData, rows: int | None) -> str:
     if result.backup:
         return paragraphs("\n".join(heading), backup_text(answer, result.backup, rows))
     if answer.start_value is not None:
-        heading.append(f"Start value {number(answer.start_value, answer.error_bound)}")
+        heading.append(f"Start value {number(answer.start_value, answer.start_error_bound or 0.0)}")
     return paragraphs(
         "\n".join(heading),
         "\n".join([_verdict(result), *_outline(result.found, rows)]) if result.found else None,

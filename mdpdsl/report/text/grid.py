@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import NO_ACTION, ActionIds, Floats, Integers
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Integers
 from mdpdsl.model.labels import StateSchema
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.text.layout import left_out, paragraphs, table
@@ -24,9 +24,8 @@ class _Slice(NamedTuple):
 
 def grid_text(
     mdp: MDP,
-    values: Floats | None,
+    value_of: Callable[[int], str] | None,
     policy: ActionIds | None,
-    write: Callable[[float], str],
     rows: int | None,
 ) -> str | None:
     """A picture for each setting of the further variables, or None if it would not fit."""
@@ -36,7 +35,7 @@ def grid_text(
     if 3 * breadth > _WIDEST or (rows is not None and height > rows):
         return None
     layers, count = _layers(mdp, None if rows is None else max(rows // (height + 2), 1))
-    pictures = [_picture(mdp, layer, values, policy, write) for layer in layers]
+    pictures = [_picture(mdp, layer, value_of, policy) for layer in layers]
     if any(len(line) > _WIDEST for picture in pictures for line in picture.splitlines()):
         return None
     return paragraphs(*pictures, left_out(count - len(layers), "grid"))
@@ -63,9 +62,8 @@ def _layers(mdp: MDP, most: int | None) -> tuple[list[_Slice], int]:
 def _picture(
     mdp: MDP,
     layer: _Slice,
-    values: Floats | None,
+    value_of: Callable[[int], str] | None,
     policy: ActionIds | None,
-    write: Callable[[float], str],
 ) -> str:
     assert mdp.grid is not None
     names = [variable.name for variable in mdp.states.schema.variables]
@@ -79,8 +77,8 @@ def _picture(
             marks[row][col] = action_mark(mdp, action)
         elif mdp.is_terminal[state]:
             marks[row][col] = mdp.grid.rows[row][col]
-        if values is not None:
-            numbers[row][col] = write(values[state])
+        if value_of is not None:
+            numbers[row][col] = value_of(state)
     longest = max(len(text) for row in numbers for text in row)
     cells = [
         ["", *(_cell(mark, text, longest) for mark, text in zip(*row, strict=True))]

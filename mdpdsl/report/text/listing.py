@@ -7,7 +7,7 @@ lazy from html import escape
 
 import numpy as np
 
-from mdpdsl.core.arrays import NO_ACTION, ActionIds, Integers
+from mdpdsl.core.arrays import NO_ACTION, ActionIds, Floats, Integers
 from mdpdsl.model.answer import Snapshot, TraceRow
 from mdpdsl.model.labels import Variable
 from mdpdsl.model.mdp import MDP
@@ -20,7 +20,7 @@ from mdpdsl.report.text.layout import (
     shown_rows,
     with_gap,
 )
-from mdpdsl.report.text.numbers import bound_text, digits_for, duration
+from mdpdsl.report.text.numbers import OwnDigits, bound_text, digits_for, duration
 from mdpdsl.solvers.lookahead import QRows
 lazy from mdpdsl.report.text.grid import grid_text
 
@@ -68,15 +68,15 @@ def state_listing(mdp: MDP, columns: Sequence[Column]) -> Listing:
     return Listing([*variables, *columns], len(mdp.states))
 
 
-def table_columns(table: StateTable, bound: float, shorten: bool) -> list[Column]:
-    """The columns of a table whose numbers are within `bound` of the truth."""
-    mdp, write = table.mdp, digits_for(table.columns["values"], bound)
+def table_columns(table: StateTable, errors: Floats, shorten: bool) -> list[Column]:
+    """The columns of a table whose numbers are within their state's error of the truth."""
+    mdp, write = table.mdp, OwnDigits(table.columns["values"], errors)
 
     def column(key: str) -> Column:
         heading, entries = HEADINGS.get(key, key).replace("_", " "), table.columns[key]
         if holds_actions(entries):
             return Column(heading, "<", lambda state: _action(mdp, entries[state]))
-        return Column(heading, ">", lambda state: write(entries[state]))
+        return Column(heading, ">", lambda state: write(entries[state], errors[state]))
 
     def tied(rows: QRows, state: int) -> str:
         choices = slice(*rows.start[state : state + 2])
@@ -84,9 +84,10 @@ def table_columns(table: StateTable, bound: float, shorten: bool) -> list[Column
         return _joined(list(map(mdp.actions.label, actions)), shorten)
 
     def best_first(rows: QRows, state: int) -> str:
-        start, action, q, _ = rows
+        start, action, q, _, doubts = rows
         ranked = sorted(range(*start[state : state + 2]), key=lambda c: -mdp.objective.sign * q[c])
-        return _joined([f"{mdp.actions.label(action[c])} {write(q[c])}" for c in ranked], shorten)
+        texts = [f"{mdp.actions.label(action[c])} {write(q[c], doubts[c])}" for c in ranked]
+        return _joined(texts, shorten)
 
     columns = list(map(column, table.columns))
     if table.ties:
@@ -123,7 +124,11 @@ def snapshots_text(mdp: MDP, snapshots: Sequence[Snapshot], rows: int | None) ->
     kept = [snapshots[each] for each in shown_rows(len(snapshots), rows and _MOST_SNAPSHOTS)]
     write = digits_for([snapshot.values for snapshot in kept], most=4)
     rest = left_out(len(snapshots) - len(kept), "snapshot", ["json"])
-    pictures = [grid_text(mdp, each.values, each.policy, write, rows) for each in kept]
+
+    def picture(each: Snapshot) -> str | None:
+        return grid_text(mdp, lambda state: write(each.values[state]), each.policy, rows)
+
+    pictures = list(map(picture, kept))
     if all(pictures):
         titles = (f"After {_title(each)}" + f" ({each.kind})" * bool(each.kind) for each in kept)
         return paragraphs(*map("{}:\n{}".format, titles, pictures, strict=False), rest)

@@ -8,7 +8,10 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike
 
+from mdpdsl.core.arrays import Floats
+
 _MOST_DIGITS = 7
+_SPARE_DIGITS = 3  # that a value may lose or gain to keep its column in line
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,25 @@ def digits_for(values: ArrayLike, bound: float = 0.0, most: int = _MOST_DIGITS) 
         decimals = min(decimals, supported)
         scientific = scientific and not 0 <= decimals < 8
     return Digits(decimals, scientific or decimals < 0, rough=False)
+
+
+class OwnDigits:
+    """Writes a column of values with the same decimals, where each has an error of its own.
+
+    A value of quite another size than the largest is written alone, with its own proved digits.
+    """
+
+    def __init__(self, values: Floats, errors: Floats, most: int = _MOST_DIGITS) -> None:
+        self.shared, self._most = digits_for(values, float(errors.max()), most), most
+
+    def __call__(self, value: float, error: float) -> str:
+        shared = self.shared
+        if 0 < abs(value) < math.inf:
+            own = digits_for(value, error, self._most)
+            is_far = abs(_magnitude(value) + shared.decimals + 1 - self._most) > _SPARE_DIGITS
+            if not own.rough and (shared.rough or (is_far and own.decimals != shared.decimals)):
+                return own(value)
+        return shared(value)
 
 
 def number(value: float, bound: float = 0.0, most: int = _MOST_DIGITS) -> str:

@@ -1,6 +1,6 @@
 """Values and a policy as text and HTML."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 lazy from html import escape
 
 from mdpdsl.core.doors import option
@@ -14,7 +14,7 @@ from mdpdsl.report.text.listing import (
     table_columns,
     trace_listing,
 )
-from mdpdsl.report.text.numbers import bound_text, counted, digits_for, duration, number
+from mdpdsl.report.text.numbers import OwnDigits, bound_text, counted, digits_for, duration, number
 from mdpdsl.report.text.phrases import model_line, off_by
 from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
 lazy from mdpdsl.report.text.grid import grid_text
@@ -27,7 +27,7 @@ class SolutionText[T: SolutionData]:
 
     def __init__(self, result: T) -> None:
         self.result = result
-        self.shown_bound = result.error_bound  # holds for every number of the table
+        self.shown_errors = result.answer.errors  # holds for every number of a state's row
 
     def text(self, rows: int | None) -> str:
         result, pictures = self.result, self.pictures(rows)
@@ -48,9 +48,13 @@ class SolutionText[T: SolutionData]:
 
     def pictures(self, rows: int | None) -> str | None:
         """The result on the model's grid, if it has one that fits."""
-        answer = self.result.answer
-        write = digits_for(answer.values, answer.error_bound, most=4)
-        return grid_text(answer.mdp, answer.values, answer.policy, write, rows)
+        return grid_text(self.result.mdp, self.cell_writer(), self.result.action_ids, rows)
+
+    def cell_writer(self) -> Callable[[int], str]:
+        """Writes a state's value for a picture."""
+        values, errors = self.result.values, self.result.answer.errors
+        write = OwnDigits(values, errors, most=4)
+        return lambda state: write(values[state], errors[state])
 
     def summary(self) -> list[str]:
         result = self.result
@@ -65,7 +69,9 @@ class SolutionText[T: SolutionData]:
             f"{outcome} {work}, {duration(result.answer.seconds)}; error bound {bound}",
         ]
         if result.start_value is not None:
-            lines.append(f"Start value {number(result.start_value, result.error_bound)}")
+            lines.append(
+                f"Start value {number(result.start_value, result.start_error_bound or 0.0)}"
+            )
         return lines
 
     def notes(self, is_picture: bool) -> Iterator[str]:
@@ -78,9 +84,9 @@ class SolutionText[T: SolutionData]:
                 f"Theta proves nothing: the values may be off by up to {bound}."
                 f" Leave out {option('theta')} to prove {tolerance}."
             )
-        if result.answer.at_floor and (
-            not result.converged or result.error_bound > RELATIVE_TOLERANCE
-        ):
+        elif result.error_bound > RELATIVE_TOLERANCE and result.answer.own_errors is not None:
+            yield "The error bound is the worst of any state. Each value shows its own digits."
+        if result.answer.at_floor:
             yield (
                 "More iterations would not help: rounding limits the bound where values are vast"
                 " or some states are hardly ever reached."
@@ -92,7 +98,7 @@ class SolutionText[T: SolutionData]:
 
     def _listing(self, rows: int | None) -> Listing:
         answer, shorten = self.result.answer, rows is not None
-        columns = table_columns(self.result.first_table(), self.shown_bound, shorten)
+        columns = table_columns(self.result.first_table(), self.shown_errors, shorten)
         if answer.stages and (answer.stages.policy != answer.policy).any():
             columns.insert(2, later_actions(answer.mdp, answer.stages.policy, shorten))
         return state_listing(answer.mdp, columns)

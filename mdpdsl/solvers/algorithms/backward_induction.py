@@ -11,11 +11,13 @@ from mdpdsl.core.arrays import NO_ACTION, ActionIds, Floats, largest
 from mdpdsl.core.kernels import kernel, kernel_helper
 from mdpdsl.core.parallel import even_parts, in_parallel
 from mdpdsl.model.answer import Answer, Snapshot, Stages
-from mdpdsl.model.sparse import Dynamics
-from mdpdsl.solvers.bounds.horizon import turnpike
+from mdpdsl.model.sparse import NO_INDICES, Dynamics
+from mdpdsl.solvers.bounds.horizon import first_stage_errors, turnpike
+from mdpdsl.solvers.bounds.problem import Estimate
 from mdpdsl.solvers.monitor import Monitor
 from mdpdsl.solvers.operators.loops import best_choice, expect_rows, first_tie
 from mdpdsl.solvers.operators.sparse import SparseOperator
+from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
 
 _BATCH_WORK = 400_000  # the steps of a small model are taken this much at a time
 
@@ -79,14 +81,22 @@ def backward_induction(
         bellman, values[step] = operator_at(step), values[horizon - iterations]
         policy[step], bound = bellman.actions_of(bellman.first_choices), math.inf
 
-    tolerance = settings.tolerance or monitor.default_tolerance(values[0])
-    if settings.tolerance is None and bound < math.inf:
-        tolerance = max(tolerance, bound)
+    estimate = Estimate(values[0], NO_INDICES, bound)
+    if settings.tolerance is None and bound < math.inf and _falls_short(monitor, estimate):
+        errors = first_stage_errors(operator_at, values, policy)
+        estimate = estimate._replace(errors=np.minimum(errors, bound))
+    monitor.accuracy.accepts_cancelling = True
+    is_accurate = not _falls_short(monitor, estimate)
     name = "backward-induction" if settings.algorithm == "auto" else settings.algorithm
-    answer = monitor.answer(name, values[0], policy[0], bound, tolerance, bound <= tolerance)
+    answer = monitor.answer(name, estimate, policy[0], is_accurate)
     if mdp.objective.sense == "min":
         np.subtract(0.0, values, out=values)
     return replace(answer, stages=Stages(values[:horizon], policy[:horizon]))
+
+
+def _falls_short(monitor: Monitor, estimate: Estimate) -> bool:
+    """Rounding adds up over any number of steps, so a value needs only six digits of its own."""
+    return monitor.shortfall(estimate, own_digits=RELATIVE_TOLERANCE) > 1
 
 
 def _fill_in(table: _StageTable, added: Floats) -> None:

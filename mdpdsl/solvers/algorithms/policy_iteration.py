@@ -1,10 +1,8 @@
 """Howard's policy iteration: evaluate the policy, improve it, and stop when it stays the same."""
 
-from itertools import islice
-
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, largest
+from mdpdsl.core.arrays import Floats
 from mdpdsl.solvers.algorithms.policy_steps import (
     CurrentPolicy,
     count_changes,
@@ -12,7 +10,6 @@ from mdpdsl.solvers.algorithms.policy_steps import (
     improvement,
     initial_policy,
 )
-from mdpdsl.solvers.bounds.discounted import DiscountedProblem
 from mdpdsl.solvers.bounds.problem import Iterate, Iterates, Problem
 from mdpdsl.solvers.linalg.system import DENSE_STATES, LinearSolverState, LinearSystem
 from mdpdsl.solvers.operators.restriction import chain_of, rewards_of
@@ -22,8 +19,6 @@ from mdpdsl.solvers.policy_evaluation.sweeps import sweep_policy
 from mdpdsl.solvers.settings import DEFAULT_MAX_ITERATIONS, RELATIVE_TOLERANCE, Settings
 
 _RETRIES = 3  # of a linear system that the solver could not finish
-_HASTE = 1e-6
-_HURRIED_ITERATIONS = 200
 
 
 def policy_iteration(problem: Problem, settings: Settings) -> Iterates:
@@ -101,21 +96,3 @@ def _swept_to_rounding(
             backup = policy.backup(values)
             values = values + (backup.low + backup.high) / 2 / (1 - policy.discount)
     return guess, False
-
-
-def improve_from_brisk_policy(problem: Problem) -> Iterates:
-    """Without a discount, a policy may take more steps to end than doubles can count.
-
-    This starts from the best policy under a slight discount, which cannot be one of those.
-    """
-    dynamics = problem.bellman.dynamics
-    # Without a toll on each step, putting off a loss would pay.
-    toll = _HASTE * (2 * largest(dynamics.terminal_value) + largest(dynamics.reward) or 1.0)
-    hurried = DiscountedProblem(
-        SparseOperator(dynamics._replace(reward=dynamics.reward - toll), 1 - _HASTE)
-    )
-    for iterate in islice(policy_iteration(hurried, Settings()), _HURRIED_ITERATIONS):
-        if not iterate.policy_changes:
-            break
-    brisk = CurrentPolicy.taking(problem, problem.ending(iterate.backup.choices))
-    return improve_from(problem, Settings(), brisk, problem.zero_values)

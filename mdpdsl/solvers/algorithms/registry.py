@@ -36,7 +36,6 @@ class Variants(NamedTuple):
     average: Callable[[], Callable[[AverageProblem, Settings], Iterates]] | None = None
     is_backward_induction: bool = False  # under a horizon
     only_backs_up: bool = False  # it starts from zero, and never evaluates a policy
-    evaluates_exactly: bool = False
 
 
 ALGORITHMS: dict[str, Variants] = {
@@ -44,7 +43,6 @@ ALGORITHMS: dict[str, Variants] = {
         lambda: auto,
         lambda: average.warm_started_policy_iteration,
         is_backward_induction=True,
-        evaluates_exactly=True,
     ),
     "value-iteration": Variants(
         lambda: value_iteration,
@@ -55,13 +53,9 @@ ALGORITHMS: dict[str, Variants] = {
     "gauss-seidel": Variants(lambda: gauss_seidel, only_backs_up=True),
     "q-iteration": Variants(lambda: q_iteration, is_backward_induction=True, only_backs_up=True),
     "prioritized-sweeping": Variants(lambda: prioritized_sweeping, only_backs_up=True),
-    "policy-iteration": Variants(
-        lambda: policy_iteration, lambda: average.policy_iteration, evaluates_exactly=True
-    ),
+    "policy-iteration": Variants(lambda: policy_iteration, lambda: average.policy_iteration),
     "truncated-policy-iteration": Variants(lambda: truncated_policy_iteration),
-    "linear-program": Variants(
-        lambda: linear_program, lambda: average.linear_program, evaluates_exactly=True
-    ),
+    "linear-program": Variants(lambda: linear_program, lambda: average.linear_program),
 }
 SUITABLE: dict[Criterion, tuple[str, ...]] = {
     "discounted": tuple(ALGORITHMS),

@@ -23,7 +23,9 @@ class AverageProblem(Problem):
         super().__init__(bellman)
         self._optimise = optimise
         self.solver_state = LinearSolverState()
-        self.bias = self.zero_values  # until `conclude`
+
+    def with_operator(self, bellman: SparseOperator) -> Problem:
+        return AverageProblem(bellman, self._optimise)
 
     def unsettled(self, iterate: Iterate) -> float:
         backup = iterate.backup
@@ -81,7 +83,7 @@ class AverageProblem(Problem):
         bellman, gain = self.bellman, estimate.values
         near = GainAndBias(gain, iterate.backup.values)
         evaluated = centred_bias(bellman, estimate.choices, near, self.solver_state)
-        self.bias = evaluated.bias
+        estimate = estimate._replace(bias=evaluated.bias)
         greedy = keeping_gain(bellman, evaluated.gain, evaluated.bias)
         first = greedy.with_first_ties(greedy.backup(evaluated.bias)).choices
         if estimate.bound > allowed / 2 or np.array_equal(first, estimate.choices):
@@ -94,8 +96,7 @@ class AverageProblem(Problem):
         if np.array_equal(improved.choices, first):
             tidied = self.estimate(self.iterate(gain, evaluated.bias, first), allowed, last=True)
             if tidied.bound <= allowed:
-                self.bias = evaluated.bias
-                return tidied
+                return tidied._replace(bias=evaluated.bias)
         return estimate
 
     def iterate(self, gain: Floats, bias: Floats, choices: Indices, final: bool = False) -> Iterate:

@@ -1,11 +1,67 @@
-"""Far from the end of a long horizon, each further step adds the same amount to every value."""
+"""A finite horizon: each state's own error, and the leap over steps that have settled."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, largest
+from mdpdsl.core.arrays import UNDERFLOW, ActionIds, Floats, largest
+from mdpdsl.core.kernels import kernel
+from mdpdsl.model.operator import q_value
+from mdpdsl.model.sparse import Dynamics
+from mdpdsl.solvers.operators.loops import mean_of
 from mdpdsl.solvers.operators.sparse import SparseOperator
+
+
+def first_stage_errors(
+    operator_at: Callable[[int], SparseOperator], values: Floats, policy: ActionIds
+) -> Floats:
+    """Each state's own bound, from a row of `values` and `policy` for each step and the end."""
+    errors = np.zeros(values.shape[1])
+    for step in reversed(range(len(values) - 1)):
+        bellman = operator_at(step)
+        errors = _earlier_errors.for_work(3 * bellman.work)(
+            bellman.dynamics,
+            bellman.discount,
+            bellman.relative_rounding,
+            bellman.noise.reward + UNDERFLOW,
+            values[step],
+            policy[step],
+            values[step + 1],
+            errors,
+        )
+    return errors
+
+
+@kernel
+def _earlier_errors(
+    dynamics: Dynamics,
+    discount: float,
+    relative: float,
+    absolute: float,
+    values: Floats,
+    policy: ActionIds,
+    later: Floats,
+    later_errors: Floats,
+) -> Floats:
+    """No choice is worth more than its Q-value plus its error, nor the policy's own less."""
+    doubts, rows = (
+        later_errors + relative * (np.abs(later) + later_errors),
+        len(dynamics.outcome_start) - 1,
+    )
+    means, carried = np.empty(rows), np.empty(rows)
+    for row in range(rows):
+        means[row], carried[row] = mean_of(dynamics, row, later), mean_of(dynamics, row, doubts)
+    errors = np.zeros(len(values))
+    for state in range(len(values)):
+        for choice in range(dynamics.choice_start[state], dynamics.choice_start[state + 1]):
+            reward, row = dynamics.reward[choice], dynamics.distribution[choice]
+            advantage = q_value(reward, discount, means[row]) - values[state]
+            if dynamics.action[choice] == policy[state]:
+                advantage = abs(advantage)
+            own = relative * (abs(reward) + abs(values[state])) + absolute
+            errors[state] = max(errors[state], advantage + q_value(own, discount, carried[row]))
+    return errors
 
 
 class Turnpike(NamedTuple):

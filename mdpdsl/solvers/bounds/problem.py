@@ -38,6 +38,12 @@ class Estimate(NamedTuple):
     values: Floats
     choices: Indices
     bound: float
+    errors: Floats | None = None  # for each state, where some are below `bound`
+    bias: Floats | None = None  # under `average`
+
+    @property
+    def errors_or_bound(self) -> Floats:
+        return np.full(len(self.values), self.bound) if self.errors is None else self.errors
 
 
 class Problem(ABC):
@@ -74,7 +80,7 @@ class Problem(ABC):
         """Prove a bound. A costly proof may wait until `wanted` is in reach, or for the `last`."""
 
     def conclude(self, iterate: Iterate, estimate: Estimate, allowed: float) -> Estimate:
-        """The answer for the whole model, taking first ties if the bound stays within `allowed`."""
+        """The final estimate, which takes first ties if the bound stays within `allowed`."""
         tidy = self.bellman.with_first_ties(iterate.backup)
         if np.array_equal(tidy.choices, estimate.choices):
             return estimate
@@ -88,6 +94,22 @@ class Problem(ABC):
     def plausible(self, values: Floats) -> Floats | None:
         """A policy's computed values, kept within what it could earn; None if they mean nothing."""
         return np.where(self.bellman.is_terminal, self.bellman.terminal_value, values)
+
+    def lifted(self, estimate: Estimate, allowed: float = 0.0) -> Estimate:
+        """The estimate for the whole model. `allowed` is as in `conclude`."""
+        return estimate
+
+    def simplified(self) -> Problem:
+        """The same problem, with all that the graph can settle taken out."""
+        return self
+
+    def with_operator(self, bellman: SparseOperator) -> Problem:
+        """The problem of `bellman`, which differs from its own only by a potential."""
+        return type(self)(bellman)
+
+    def reduced_values(self, values: Floats) -> Floats:
+        """The inverse of `whole_values`."""
+        return values
 
     def whole_values(self, values: Floats) -> Floats:
         """The values of the whole model, where the algorithm iterates on a reduced one."""

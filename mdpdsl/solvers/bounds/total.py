@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.core.arrays import EPSILON, Flags, Floats, Indices, largest
-from mdpdsl.core.diagnostics import ModelError, fault
-from mdpdsl.model.mdp import MDP
+from mdpdsl.core.arrays import EPSILON, Floats, Indices, largest
 from mdpdsl.model.operator import Backup
 from mdpdsl.solvers.bounds.problem import Estimate, Iterate, Optimiser, Problem
 from mdpdsl.solvers.bounds.steps import (
@@ -19,11 +17,12 @@ from mdpdsl.solvers.bounds.steps import (
 from mdpdsl.solvers.linalg.chain import Chain
 from mdpdsl.solvers.operators.mixture import merge_choices
 from mdpdsl.solvers.operators.restriction import chain_of, restricted, rewards_of
-from mdpdsl.solvers.operators.sparse import Noise, SparseOperator
+from mdpdsl.solvers.operators.sparse import SparseOperator
 from mdpdsl.solvers.reductions.end_components import Collapse
 from mdpdsl.solvers.reductions.total import (
     CANCELLING,
     NoLimitError,
+    Reduced,
     reduce_total,
     without_sure_wins,
 )
@@ -31,10 +30,11 @@ from mdpdsl.solvers.reductions.total import (
 _MOST_STEPS = 1e13  # that doubles can count
 
 
-def total_problem(mdp: MDP, noise: Noise, optimise: Optimiser, by_sweeps: bool) -> Problem:
+def total_problem(whole: SparseOperator, optimise: Optimiser, by_sweeps: bool = False) -> Problem:
     """`by_sweeps` is for algorithms that only back values up, starting from zero."""
-    problem = TotalProblem(mdp, noise, optimise)
-    stages, dynamics = problem.reduced.stages, mdp.dynamics
+    dynamics = whole.dynamics
+    problem = TotalProblem(whole, reduce_total(dynamics), optimise)
+    stages = problem.reduced.stages
     if by_sweeps and len(stages) == 1 and isinstance(stages[0], Collapse):
         numbers = np.concatenate([dynamics.reward, dynamics.terminal_value])
         if numbers.min() >= 0 or numbers.max() <= 0:
@@ -45,16 +45,8 @@ def total_problem(mdp: MDP, noise: Noise, optimise: Optimiser, by_sweeps: bool) 
 class TotalProblem(Problem):
     """Algorithms iterate on the reduced model, whose Bellman equation has only one solution."""
 
-    def __init__(
-        self, mdp: MDP, noise: Noise, optimise: Optimiser, settling_wins: bool = False
-    ) -> None:
-        self._mdp, self._optimise = mdp, optimise
-        try:
-            reduced = reduce_total(mdp.dynamics)
-        except NoLimitError as error:
-            raise _no_limit(mdp, error.states, error.reason) from None
-        self.reduced = reduced = without_sure_wins(reduced) if settling_wins else reduced
-        whole = SparseOperator(mdp.dynamics, 1.0, noise)
+    def __init__(self, whole: SparseOperator, reduced: Reduced, optimise: Optimiser) -> None:
+        self.reduced, self._optimise, noise = reduced, optimise, whole.noise
         if reduced.potential_size:
             noise = noise._replace(reward=whole.rounding(2 * reduced.potential_size))
         super().__init__(SparseOperator(reduced.dynamics, 1.0, noise) if reduced.stages else whole)
@@ -86,10 +78,12 @@ class TotalProblem(Problem):
             bound = min(bound, self._bound_from_steps(backup, wanted))
             shrink = 1 / 16 if bound == math.inf else wanted / max(bound + wanted, 2 * wanted)
             self._next_try = backup.residual * shrink if backup.residual else -1.0
-        lifting = EPSILON * (self.reduced.potential_size and largest(backup.values))
-        return Estimate(
-            backup.values, backup.choices, bound + lifting + EPSILON * self.reduced.potential_size
-        )
+        return Estimate(backup.values, backup.choices, bound + self._lifting(backup.values))
+
+    def _lifting(self, values: Floats) -> float:
+        """The rounding of adding the potential back."""
+        size = self.reduced.potential_size
+        return EPSILON * (size + largest(values)) if size else 0.0
 
     def _bound_from_steps(self, backup: Backup, wanted: float) -> float:
         bellman = self.bellman
@@ -107,19 +101,40 @@ class TotalProblem(Problem):
         shortfall = (max(-backup.low, 0.0) + backup.rounding) * float(steps.max())
         return max(self._excess[1], shortfall)
 
-    def conclude(self, iterate: Iterate, estimate: Estimate, allowed: float) -> Estimate:
-        values, choices, bound = super().conclude(iterate, estimate, allowed)
+    def lifted(self, estimate: Estimate, allowed: float = 0.0) -> Estimate:
+        values, choices, bound, errors, _ = estimate
         if bound == math.inf:
             choices = self.ending(choices)
-        whole = Estimate(self.whole_values(values), self.whole_choices(choices), bound)
+        if errors is not None:
+            errors = errors + self._lifting(values)
+            for stage in reversed(self.reduced.stages):
+                errors = errors[stage.merged] if isinstance(stage, Collapse) else errors
+            bound = float(errors.max())
+        whole = Estimate(self.whole_values(values), self.whole_choices(choices), bound, errors)
         if (on_loop := self.reduced.cancelling) is not None and bound < math.inf:
             if (worth_staying := on_loop & (whole.values < -bound)).any():
-                raise _no_limit(self._mdp, worth_staying, CANCELLING)
+                raise NoLimitError(worth_staying, CANCELLING)
             doubt = max(bound - float(whole.values[on_loop].min(initial=math.inf)), 0.0)
-            whole = whole._replace(bound=bound + doubt)
-        if bound < math.inf and any(isinstance(stage, Collapse) for stage in self.reduced.stages):
+            whole = Estimate(whole.values, whole.choices, bound + doubt)
+        is_merged = any(isinstance(stage, Collapse) for stage in self.reduced.stages)
+        if allowed and bound < math.inf and is_merged:
             return self._first_ties_on_loops(whole, allowed)
         return whole
+
+    def simplified(self) -> Problem:
+        reduced = without_sure_wins(self.reduced)
+        if reduced is self.reduced:
+            return self
+        return TotalProblem(self.whole, reduced, self._optimise)
+
+    def with_operator(self, bellman: SparseOperator) -> Problem:
+        same_graph = Reduced(bellman.dynamics, [], self.reduced.structure, self.reduced.paths)
+        return TotalProblem(bellman, same_graph, self._optimise)
+
+    def reduced_values(self, values: Floats) -> Floats:
+        for stage in self.reduced.stages:
+            values = stage.project(values)
+        return values
 
     def _first_ties_on_loops(self, whole: Estimate, allowed: float) -> Estimate:
         """Merging a loop hid the order of its actions: take first ties wherever they still earn."""
@@ -226,17 +241,9 @@ class UnmergedProblem(Problem):
     def conclude(self, iterate: Iterate, estimate: Estimate, allowed: float) -> Estimate:
         merged, moved = self._on_merged(iterate)
         proved = Estimate(merged.backup.values, merged.backup.choices, estimate.bound - moved)
-        _, choices, bound = self._merged.conclude(merged, proved, allowed - moved)
-        return Estimate(estimate.values, choices, bound + moved)
+        proved = self._merged.conclude(merged, proved, allowed - moved)
+        proved = self._merged.lifted(proved, allowed - moved)
+        return Estimate(estimate.values, proved.choices, proved.bound + moved)
 
-
-def _no_limit(mdp: MDP, states: Flags, reason: str) -> ModelError:
-    found = np.flatnonzero(states)
-    names = ", ".join(f"`{mdp.states.label(state)}`" for state in found[:5].tolist())
-    others = f" and {len(found) - 5:,} more states" if len(found) > 5 else ""
-    return fault(
-        "total-has-no-limit",
-        f"the total reward has no limit from {names}{others}: {reason}",
-        mdp.objective.span,
-        "use a discount below 1, or `average` for the long-run reward per step",
-    )
+    def simplified(self) -> Problem:
+        return self._merged.simplified()

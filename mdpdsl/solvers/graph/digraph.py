@@ -7,6 +7,22 @@ import numpy as np
 from mdpdsl.core.arrays import Flags, Indices, Integers, owners
 from mdpdsl.core.kernels import kernel, kernel_helper
 
+_ONE = np.uint32(1)
+_SAMPLED_NODES = 64
+
+
+class StrongComponents(NamedTuple):
+    """No edge leads to a later component. Inside one, a node comes after most of its targets."""
+
+    order: Indices  # the nodes, a component at a time
+    start: Indices  # (components + 1,) where each begins in `order`
+    position: Indices  # of each node in `order`
+
+    @property
+    def component(self) -> Indices:
+        """Of each node."""
+        return owners(self.start)[self.position]
+
 
 class Digraph(NamedTuple):
     start: Indices
@@ -23,13 +39,12 @@ class Digraph(NamedTuple):
         _reverse(self, turned)
         return turned
 
-    def strong_components(self) -> Integers:
-        """Each node's component, numbered so that no edge leads to a higher number."""
-        return _strong_components(self)
+    def strong_components(self) -> StrongComponents:
+        return StrongComponents(*_tarjan(self))
 
     def closed_classes(self) -> Integers:
         """Each node's strongly connected component if no edge leaves it, or else -1."""
-        component = self.strong_components()
+        component = self.strong_components().component.astype(np.int32)
         source = component[owners(self.start)]
         leaks = np.zeros(self.node_count, np.bool_)
         leaks[source[source != component[self.target]]] = True
@@ -83,42 +98,60 @@ def _spread(graph: Digraph, reached: Flags) -> None:
 
 
 @kernel
-def _strong_components(graph: Digraph) -> Integers:
-    """Tarjan's algorithm, with an explicit stack."""
+def _tarjan(graph: Digraph) -> tuple[Indices, Indices, Indices]:
+    """Tarjan's algorithm. A node waits once its search has finished, as in Pearce's form of it.
+
+    A node's mark is 0, then its number in the order of discovery, then `placed` plus its position.
+    """
     count = len(graph.start) - 1
-    component = np.full(count, -1, np.int32)
-    visit = np.zeros(count, np.uint32)  # from 1, in the order of discovery
-    lowest = np.zeros(count, np.uint32)
-    next_edge = graph.start.copy()
-    path = np.empty(count, np.uint32)
-    waiting = np.empty(count, np.uint32)
-    visits = components = waiting_size = 0
+    mark, placed = np.zeros(count, np.uint32), np.uint32(count + 1)
+    order, start = np.empty(count, np.uint32), np.zeros(count + 1, np.uint32)
+    path, waiting = np.empty((count, 3), np.uint32), np.empty(count, np.uint32)
+    visits = components = depth = size = 0
+    leads_up = _leads_up(graph)
     for root in range(count):
-        if visit[root]:
+        node = np.uint32(count - 1 - root if leads_up else root)
+        if mark[node]:
             continue
-        path[0] = root
-        depth = 1
-        while depth:
-            node = path[depth - 1]
-            if not visit[node]:
-                visits += 1
-                visit[node] = lowest[node] = visits
-                waiting[waiting_size] = node
-                waiting_size += 1
-            if next_edge[node] < graph.start[node + 1]:
-                target = graph.target[next_edge[node]]
-                if not visit[target]:  # the edge is looked at again on the way back
-                    path[depth] = target
-                    depth += 1
+        visits += 1
+        mark[node] = lowest = np.uint32(visits)
+        edge = graph.start[node]
+        while True:
+            if edge < graph.start[node + _ONE]:
+                target, edge = graph.target[edge], np.uint32(edge + _ONE)
+                if mark[target]:
+                    lowest = min(lowest, mark[target])
                     continue
-                if component[target] < 0:
-                    lowest[node] = min(lowest[node], lowest[target])
-                next_edge[node] += 1
+                path[depth, 0], path[depth, 1], path[depth, 2] = node, edge, lowest
+                depth, visits = depth + 1, visits + 1
+                node, edge = target, graph.start[target]
+                mark[node] = lowest = np.uint32(visits)
                 continue
+            waiting[size] = node
+            size += 1
+            if lowest == mark[node]:
+                first, position = size - 1, start[components]
+                while first and mark[waiting[first - 1]] > lowest:
+                    first -= 1
+                for at in range(first, size):
+                    order[position], mark[waiting[at]] = waiting[at], placed + position
+                    position = np.uint32(position + _ONE)
+                components, size = components + 1, first
+                start[components] = position
+            if not depth:
+                break
             depth -= 1
-            if lowest[node] == visit[node]:
-                while component[node] < 0:
-                    waiting_size -= 1
-                    component[waiting[waiting_size]] = components
-                components += 1
-    return component
+            node, edge, lowest = path[depth, 0], path[depth, 1], min(lowest, path[depth, 2])
+    for each in range(count):
+        mark[each] -= placed
+    return order, start[: components + 1], mark
+
+
+@kernel_helper
+def _leads_up(graph: Digraph) -> bool:
+    """Whether most edges do, by a sample. Searching from the far end then reads memory in order."""
+    count, balance = len(graph.start) - 1, 0
+    for node in range(0, count, count // _SAMPLED_NODES + 1):
+        for edge in range(graph.start[node], graph.start[node + 1]):
+            balance += 1 if graph.target[edge] > node else -1
+    return balance > 0

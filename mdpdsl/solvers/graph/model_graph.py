@@ -8,7 +8,7 @@ import numpy as np
 from mdpdsl.core.arrays import Flags, Floats, Indices, Integers, owners, starts_of
 from mdpdsl.core.kernels import kernel
 from mdpdsl.model.sparse import Dynamics, successor_of
-from mdpdsl.solvers.graph.digraph import Digraph
+from mdpdsl.solvers.graph.digraph import Digraph, StrongComponents
 
 
 class EndComponents(NamedTuple):
@@ -133,7 +133,35 @@ class ModelGraph:
         choice_start = starts_of(allowed.view(np.uint8))[dynamics.choice_start]
         start = np.concatenate([choice_start[:-1], choice_start[-1] + dynamics.outcome_start])
         target = np.concatenate([count + dynamics.distribution[allowed], dynamics.successor])
-        return Digraph(start, target).strong_components()[:count]
+        return Digraph(start, target).strong_components().component[:count]
+
+
+def strong_components(dynamics: Dynamics) -> StrongComponents:
+    """Of the graph in which a state points to every successor of its choices."""
+    rows = dynamics.distribution
+    if len(rows) == len(dynamics.outcome_start) - 1 and (rows[1:] > rows[:-1]).all():
+        start = dynamics.outcome_start[dynamics.choice_start]
+        return Digraph(start, dynamics.successor).strong_components()
+    graph = Digraph(
+        np.zeros_like(dynamics.choice_start), np.empty(dynamics.transition_count, np.uint32)
+    )
+    _list_successors(dynamics, graph)
+    return graph.strong_components()
+
+
+@kernel
+def _list_successors(dynamics: Dynamics, graph: Digraph) -> None:
+    """Each of a state's successors is listed once, however many choices lead to it."""
+    listed_by, size = np.zeros(len(graph.start) - 1, np.uint32), 0
+    for state in range(len(listed_by)):
+        for choice in range(dynamics.choice_start[state], dynamics.choice_start[state + 1]):
+            row = dynamics.distribution[choice]
+            for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
+                successor = successor_of(dynamics, row, outcome)
+                if listed_by[successor] != state + 1:
+                    listed_by[successor], graph.target[size] = state + 1, successor
+                    size += 1
+        graph.start[state + 1] = size
 
 
 @kernel

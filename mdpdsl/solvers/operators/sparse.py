@@ -112,7 +112,7 @@ class SparseOperator:
         return self.dynamics.choice_start[:-1].copy()
 
     @cached_property
-    def _relative_rounding(self) -> float:
+    def relative_rounding(self) -> float:
         # In half-epsilons: k for a row of k that does not sum to exactly 1, k / 4 + 3 for adding it
         # up in four lanes (k in any order), and the rest for the discount, the reward and the
         # difference.
@@ -125,7 +125,7 @@ class SparseOperator:
             message = "the values are too large to compute with: they pass 1e300"
             raise fault("value-overflow", message, hint="state the rewards in a larger unit")
         underflow = 1e-305 if magnitude else 0.0
-        return self._relative_rounding * magnitude + self.noise.reward + underflow
+        return self.relative_rounding * magnitude + self.noise.reward + underflow
 
     def row_means(self, values: Floats) -> Floats:
         """The mean of `values` under each distribution, valid until the next call.

@@ -44,6 +44,11 @@ class FinitePart:
     offset: Floats  # the potential, or an infinity
     fixed_choices: Indices  # in the original model, for the infinite states
 
+    def project(self, values: Floats) -> Floats:
+        acting, projected = ~self.dynamics.is_terminal, self.dynamics.terminal_value.copy()
+        projected[acting] = values[acting] - self.offset[acting]
+        return projected
+
     def lift_values(self, values: Floats) -> Floats:
         return values + self.offset
 
@@ -109,10 +114,12 @@ def without_sure_wins(reduced: Reduced) -> Reduced:
     That takes no arithmetic, so it holds however many steps the way takes.
     """
     dynamics = reduced.dynamics
-    structure, terminal = ModelGraph(dynamics), dynamics.is_terminal
+    if dynamics.reward.max(initial=-1.0) != 0:
+        return reduced
+    structure, terminal = reduced.structure or ModelGraph(dynamics), dynamics.is_terminal
     best = dynamics.terminal_value[terminal].max()
     winning = structure.avoiding(terminal & (dynamics.terminal_value < best), dynamics.reward == 0)
-    if not winning.any() or dynamics.reward.max() > 0:
+    if not winning.any():
         return reduced
     won, choices = structure.states_of(winning), dynamics.choice_start[:-1].copy()
     last_to_first = np.flatnonzero(winning)[::-1]
@@ -122,10 +129,12 @@ def without_sure_wins(reduced: Reduced) -> Reduced:
         terminal_value=np.where(won, best, dynamics.terminal_value)
     )
     stage = FinitePart(part, np.flatnonzero(kept), np.zeros(len(won)), choices)
+    reduced = reduced._replace(dynamics=part, stages=[*reduced.stages, stage])
+    if reduced.structure is None:
+        return reduced
     structure = ModelGraph(part)
     paths = structure.paths_to(part.is_terminal, structure.every_choice)
-    stages = [*reduced.stages, stage]
-    return reduced._replace(dynamics=part, stages=stages, structure=structure, paths=paths)
+    return reduced._replace(structure=structure, paths=paths)
 
 
 def _in_whole_model(states: Flags, stages: list[Collapse | FinitePart], count: int) -> Flags:

@@ -16,7 +16,6 @@ from mdpdsl.solvers.algorithms.auto.ordered_gauss_seidel import (
     DEEP,
     OrderedSweeps,
     downhill,
-    one_way_order,
     outward_from,
 )
 from mdpdsl.solvers.bounds.discounted import DiscountedProblem
@@ -49,7 +48,21 @@ def auto(problem: Problem, settings: Settings) -> Iterates:
     fits = guess is not None and bellman is problem.whole and guess.shape == values.shape
     if guess is not None and fits and np.isfinite(guess).all():
         values = np.where(bellman.is_terminal, values, guess)
-    return inexact_policy_iteration(problem, values, settings.tolerance or RELATIVE_TOLERANCE)
+    iterates = inexact_policy_iteration(problem, values, settings.tolerance or RELATIVE_TOLERANCE)
+    return iterates if settings.tolerance else _until_settled(problem, iterates)
+
+
+def _until_settled(problem: Problem, iterates: Iterates) -> Iterates:
+    """Past the default tolerance, go on while the policy changes, for at most as long again.
+
+    On a fine grid, neighbouring actions differ by far less than any tolerance for the values.
+    """
+    needed = 0
+    for done, iterate in enumerate(iterates, 1):
+        if problem.unsettled(iterate) > problem.residual_for(RELATIVE_TOLERANCE, iterate.backup):
+            needed = done + 1
+        is_moving = bool(iterate.policy_changes) and done < 2 * needed
+        yield iterate._replace(provisional=True) if is_moving else iterate
 
 
 def inexact_policy_iteration(problem: Problem, values: Floats, wanted: float) -> Iterates:
@@ -98,12 +111,6 @@ class _InexactPolicyIteration:
 
     def iterates(self, values: Floats) -> Iterates:
         problem, bellman = self._problem, self._bellman
-        if (
-            not self._small
-            and bellman.has_terminals
-            and (order := one_way_order(bellman)) is not None
-        ):
-            values, _ = bellman.sweep_in_place(values, order)
         yield (iterate := self.improve(values))
         outward = None
         if not self._small:

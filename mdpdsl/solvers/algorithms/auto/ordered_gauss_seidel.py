@@ -65,8 +65,8 @@ def outward_from(bellman: SparseOperator, goals: Paths | Flags | None) -> Ordere
 
     The goals are by default the states that cannot be left.
     """
-    goals = _absorbing.for_work(bellman.state_count)(bellman.dynamics) if goals is None else goals
-    if not ((isinstance(goals, Paths) or goals.any()) and _affordable(bellman)):
+    goals = absorbing_states(bellman) if goals is None else goals
+    if not ((isinstance(goals, Paths) or goals.any()) and suits_sweeps_in_place(bellman)):
         return None
     if not isinstance(goals, Paths):
         structure = ModelGraph(bellman.dynamics)
@@ -80,7 +80,7 @@ def outward_from(bellman: SparseOperator, goals: Paths | Flags | None) -> Ordere
 
 def downhill(bellman: SparseOperator, values: Floats, level: float) -> Floats:
     """A sweep from the best state to the worst: the order in which news travels to a good one."""
-    if not _affordable(bellman):
+    if not suits_sweeps_in_place(bellman):
         return values
     order = np.argsort(-values).astype(np.uint32)
     return OrderedSweeps(bellman, order, np.array([0, len(order)], np.uint32)).sweep(
@@ -88,16 +88,12 @@ def downhill(bellman: SparseOperator, values: Floats, level: float) -> Floats:
     )
 
 
-def one_way_order(bellman: SparseOperator) -> Indices | None:
-    """The states up or down, if every move but the last goes the other way, as time does."""
-    # It stops at the first pair of moves that disagree, which in most models is at once.
-    direction = _direction.for_work(bellman.work)(bellman.dynamics)
-    if not direction or bellman.transition_count > _MOST_SHARING * bellman.work:
-        return None
-    return np.arange(bellman.state_count, dtype=np.uint32)[::-direction].copy()
+def absorbing_states(bellman: SparseOperator) -> Flags:
+    """Those that cannot be left."""
+    return _absorbing.for_work(bellman.state_count)(bellman.dynamics)
 
 
-def _affordable(bellman: SparseOperator) -> bool:
+def suits_sweeps_in_place(bellman: SparseOperator) -> bool:
     return bellman.transition_count <= min(_MOST_SHARING * bellman.work, HUGE)
 
 
@@ -131,23 +127,6 @@ def _absorbing(dynamics: Dynamics) -> Flags:
                 absorbing[state] = False
                 break
     return absorbing
-
-
-@kernel
-def _direction(dynamics: Dynamics) -> int:
-    """1 if every successor that is not terminal is a later state, -1 if an earlier, or else 0."""
-    direction, starts = 0, dynamics.choice_start
-    for state in range(len(starts) - 1):
-        for choice in range(starts[state], starts[state + 1]):
-            row = dynamics.distribution[choice]
-            for outcome in range(dynamics.outcome_start[row], dynamics.outcome_start[row + 1]):
-                target = successor_of(dynamics, row, outcome)
-                if starts[target] < starts[target + 1]:
-                    step = 1 if target > state else -1
-                    if target == state or step == -direction:
-                        return 0
-                    direction = step
-    return direction
 
 
 @kernel

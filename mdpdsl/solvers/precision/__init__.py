@@ -1,0 +1,1 @@
+"""More digits, where rounding has kept a solve in doubles from its goal."""
