@@ -58,6 +58,7 @@ class Answer:
     bias: Floats | None = None
     stages: Stages | None = None
     at_floor: bool = False  # whether rounding, and not the algorithm, limited the bound
+    is_out_of_memory: bool = False  # whether that ended the solve
     own_errors: Floats | None = None  # where states have bounds of their own: see `errors`
 
     @cached_property

@@ -26,6 +26,7 @@ class Monitor:
         self.mdp, self.settings = mdp, settings
         self.accuracy = Accuracy(mdp, settings.tolerance)
         self.iterations = 0
+        self.is_out_of_memory = False
         self._began = perf_counter()
         # A row for every `_stride`-th iteration from the first, and one for the latest.
         self._trace: list[TraceRow] = []
@@ -132,4 +133,5 @@ class Monitor:
             snapshots=self._snapshots if self.settings.snapshots else None,
             bias=None if bias is None else self.as_shown(bias),
             own_errors=errors,
+            is_out_of_memory=self.is_out_of_memory,
         )

@@ -26,8 +26,19 @@ class StoppingRule:
         self._problem, self._monitor, self._settings = problem, monitor, monitor.settings
         self._tolerance = self._settings.tolerance or RELATIVE_TOLERANCE
         self._least_unsettled, self._least_at = math.inf, 0
+        self._proved: Estimate | None = None
 
     def run(self, iterates: Iterates) -> Stopped:
+        """If memory runs out, the answer is the last one for which a bound was proved."""
+        try:
+            return self._run(iterates)
+        except MemoryError:
+            if self._proved is None:
+                raise
+        self._monitor.is_out_of_memory = True
+        return Stopped(self._problem.lifted(self._proved), met=False, at_floor=False)
+
+    def _run(self, iterates: Iterates) -> Stopped:
         problem, monitor, snapshots = self._problem, self._monitor, self._settings.snapshots
         values, choices = problem.zero_values, problem.bellman.first_choices
         swept = values if snapshots else np.zeros(0)
@@ -50,6 +61,10 @@ class StoppingRule:
                 bias = None if iterate.gain is None else iterate.backup.values
                 self._snap(estimate, change, "improvement" if by_sweep else None, bias)
                 swept = values
+            if estimate.bound < math.inf:
+                self._proved = estimate._replace(
+                    bias=None if iterate.gain is None else iterate.backup.values
+                )
             monitor.record(residual, estimate.bound, changes)
             met = self._meets_rule(iterate, estimate, residual)
             at_floor = not met and self._at_floor(iterate, estimate)

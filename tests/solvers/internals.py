@@ -2,6 +2,7 @@
 
 from mdpdsl.core.arrays import largest
 from mdpdsl.core.diagnostics import ModelError
+from mdpdsl.core.progress import listening
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.model.mdp import MDP, Start
 from mdpdsl.model.objective import Objective
@@ -11,6 +12,7 @@ from mdpdsl.solvers.algorithms import backward_induction
 from mdpdsl.solvers.algorithms.registry import SUITABLE
 from mdpdsl.solvers.dispatch import solve
 from mdpdsl.solvers.evaluation import evaluate
+from mdpdsl.solvers.linalg import direct
 from mdpdsl.solvers.linalg.chain import Chain
 from mdpdsl.solvers.linalg.direct import narrow_band
 from mdpdsl.solvers.linalg.system import LinearSolverState, LinearSystem
@@ -37,9 +39,11 @@ __all__ = [
     "backward_induction",
     "chain_of",
     "compacted",
+    "direct",
     "evaluate",
     "largest",
     "lines_above",
+    "listening",
     "look_ahead",
     "moments_of",
     "named_policy",

@@ -10,6 +10,8 @@ from tests.solvers.internals import (
     LinearSolverState,
     LinearSystem,
     Settings,
+    direct,
+    listening,
     narrow_band,
     solve,
 )
@@ -97,3 +99,28 @@ def test_the_digits_do_not_depend_on_the_number_of_cores(monkeypatch):
             monkeypatch.setattr("mdpdsl.core.parallel.core_count", lambda cores=cores: cores)
             found.add(solve(mdp, Settings()).values.tobytes())
         assert len(found) == 1
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("SUPERLU_MALLOC fails for buf")])
+def test_factors_that_do_not_fit_give_way_to_multigrid(error, monkeypatch):
+    def refuse(*arguments, **options):
+        raise error
+
+    monkeypatch.setattr(direct, "splu", refuse)
+    (matrix,), rewards = lattice(1, (30, 30))
+    exact = np.linalg.solve(np.eye(len(rewards)) - 0.999 * matrix.toarray(), rewards[:, 0])
+    system = LinearSystem(chain_of(matrix), 0.999, solver_state=LinearSolverState("direct"))
+    assert system.solve(rewards[:, 0]) == pytest.approx(exact, abs=1e-10 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize("objective", [{"discount": 0.999}, {"average": True}])
+def test_a_solve_that_runs_out_of_memory_returns_what_it_had_proved(objective):
+    def run_out(progress):
+        if progress.iteration == 2:
+            raise MemoryError
+
+    mdp = mdpdsl.from_arrays(*lattice(0, (30, 30), actions=3), **objective)
+    with listening(run_out), pytest.warns(mdpdsl.ConvergenceWarning, match="Memory ran out"):
+        cut_short = mdpdsl.solve(mdp)
+    assert not cut_short.converged and "Memory ran out" in cut_short.to_text()
+    assert np.abs(cut_short.values - mdpdsl.solve(mdp).values).max() <= cut_short.error_bound < 1e5

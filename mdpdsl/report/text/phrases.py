@@ -31,4 +31,6 @@ def off_by(bound: float) -> str:
 
 
 def shortfall_of(answer: Answer) -> str | None:
-    return None if answer.converged else off_by(answer.error_bound)
+    if answer.converged:
+        return None
+    return "Memory ran out. " * answer.is_out_of_memory + off_by(answer.error_bound)

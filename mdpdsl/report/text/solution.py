@@ -15,7 +15,7 @@ from mdpdsl.report.text.listing import (
     trace_listing,
 )
 from mdpdsl.report.text.numbers import OwnDigits, bound_text, counted, digits_for, duration, number
-from mdpdsl.report.text.phrases import model_line, off_by
+from mdpdsl.report.text.phrases import model_line, shortfall_of
 from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
 lazy from mdpdsl.report.text.grid import grid_text
 
@@ -77,8 +77,8 @@ class SolutionText[T: SolutionData]:
     def notes(self, is_picture: bool) -> Iterator[str]:
         result = self.result
         bound, tolerance = bound_text(result.error_bound), f"{result.tolerance:.2g}"
-        if not result.answer.converged:
-            yield off_by(result.error_bound)
+        if shortfall := shortfall_of(result.answer):
+            yield shortfall
         elif result.theta is not None and result.error_bound > result.tolerance:
             yield (
                 f"Theta proves nothing: the values may be off by up to {bound}."

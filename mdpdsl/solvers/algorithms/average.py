@@ -1,6 +1,7 @@
 """The forms that the algorithms take under `average`. All of them end in Howard's iteration,
 since only a policy's exact bias can show that the policy is greedy for it."""
 
+from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
@@ -21,7 +22,7 @@ from mdpdsl.solvers.settings import RELATIVE_TOLERANCE, Settings
 
 _PLAIN_SWEEPS = 50  # between checks for a period
 _WARM_UP_STEPS, _RESTART_STEPS = 30, 2000
-_DISCOUNTS = (1 - 1e-3, 1 - 1e-5, 1 - 1e-8)
+_DISCOUNTS = (1 - 1e-3, 1 - 1e-4, 1 - 1e-5, 1 - 1e-8)
 # Rounding error, as a share of the largest reward, that spoils an iteration and a final answer.
 _BLURRED, _BLURRED_END = 1e-4, 1e-9
 
@@ -86,27 +87,36 @@ def linear_program(problem: AverageProblem, settings: Settings) -> Iterates:
 
 def warm_started_policy_iteration(problem: AverageProblem, settings: Settings) -> Iterates:
     """Starts from a discounted optimum: a poor policy's own system is badly conditioned."""
-    return _improve(problem, *_discounted_start(problem, _DISCOUNTS[0], _WARM_UP_STEPS), hasty=True)
+    starts = _discounted_starts(problem, _WARM_UP_STEPS)
+    return _improve(problem, *next(starts), hasty=True, restarts=starts)
 
 
-def _discounted_start(
-    problem: AverageProblem, discount: float, most: int
-) -> tuple[Indices, GainAndBias]:
-    """A policy that is about optimal under the discount, and a guess at its worth."""
-    bellman = problem.bellman
-    backup = nearly_optimal(bellman, discount, most)
-    return backup.choices, GainAndBias(backup.improved - backup.values, backup.values)
+def _discounted_starts(problem: AverageProblem, most: int) -> Iterator[tuple[Indices, GainAndBias]]:
+    """Policies that are about optimal under ever greater discounts, each with a guess at its worth.
+
+    Each starts from the last, since a short view may trap the process where a longer one does not.
+    """
+    values = problem.zero_values
+    for discount in _DISCOUNTS:
+        backup = nearly_optimal(problem.bellman, discount, most, values)
+        values, most = backup.values, _RESTART_STEPS
+        yield backup.choices, GainAndBias(backup.improved - values, values)
 
 
 def _improve(
-    problem: AverageProblem, choices: Indices, near: GainAndBias | None = None, hasty: bool = False
+    problem: AverageProblem,
+    choices: Indices,
+    near: GainAndBias | None = None,
+    hasty: bool = False,
+    restarts: Iterator[tuple[Indices, GainAndBias]] | None = None,
 ) -> Iterates:
     """Howard's iteration, started again from a discounted optimum where doubles fail it.
 
     They do on a policy that all but never reaches its recurrent class, since its bias is vast.
     """
     bellman = problem.bellman
-    restarts = list(_DISCOUNTS[near is not None :])
+    left = len(_DISCOUNTS) - (restarts is not None)
+    restarts = restarts or _discounted_starts(problem, _RESTART_STEPS)
     reward_size = largest(bellman.dynamics.reward)
     while True:
         rough = near is not None and bellman.state_count > DENSE_STATES
@@ -118,11 +128,11 @@ def _improve(
                 largest(backup.improved - evaluated.bias - evaluated.gain) / 100 if final else 0.0
             )
             blur = max(backup.rounding, unsolved) / (reward_size or 1.0)
-            failed = bool(restarts) and blur > (_BLURRED_END if final else _BLURRED)
+            failed = left > 0 and blur > (_BLURRED_END if final else _BLURRED)
             done = final and not failed
             iterate = problem.iterate(evaluated.gain, evaluated.bias, backup.choices, done)
             changes, choices = int(np.count_nonzero(backup.choices != choices)), backup.choices
             yield iterate._replace(policy_changes=changes, provisional=not final)
             if failed:
                 break
-        choices, near = _discounted_start(problem, restarts.pop(0), _RESTART_STEPS)
+        (choices, near), left = next(restarts), left - 1

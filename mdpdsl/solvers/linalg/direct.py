@@ -59,9 +59,12 @@ def sparse_solver(chain: Chain, discount: float) -> tuple[Solver, bool]:
     parts = (chain.probability, chain.successor.astype(np.int32), chain.start.astype(np.int32))
     matrix = eye_array(count) - discount * csr_array(parts, shape=(count, count))
     # The matrix is diagonally dominant, so it needs no pivoting, which would spoil the order.
-    factors = splu(
-        matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-    )
+    try:
+        factors = splu(
+            matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
+    except (RuntimeError, SystemError) as error:  # SuperLU has several ways to run out of memory
+        raise error if "singular" in str(error) else MemoryError(str(error)) from None
     return factors.solve, factors.nnz <= _MOST_FILL * matrix.nnz
 
 

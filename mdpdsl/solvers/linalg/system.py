@@ -30,7 +30,8 @@ from mdpdsl.solvers.linalg.multigrid import Multigrid
 
 DENSE_STATES = 128
 _DENSE_IF_STALLED = 600
-_READILY_FACTORISED, _LARGEST_FACTORISED = 30_000, 20_000_000  # entries
+# Entries. The factors of a plane lattice have some 30 times as many: 2 GB at the larger figure.
+_READILY_FACTORISED, _LARGEST_FACTORISED = 30_000, 5_000_000
 _USUAL_PACE = 20.0  # multigrid gains a digit in the time of about this many smoothing sweeps
 _POOR_PACE = 45.0
 _CYCLE_COST = 5  # smoothing sweeps
@@ -47,6 +48,7 @@ class LinearSolverState:
     groups: list[tuple[Indices, int]] = field(default_factory=list)
     pace: float = _USUAL_PACE  # that smoothing must keep up with
     mixes_fast: bool = True  # for a caller that tries plain sweeps first
+    may_factorise: bool = True  # until factors have not fitted in memory
     systems: int = 0
     retry_at: int = 0  # the system at which multigrid gets another chance, if any
 
@@ -61,7 +63,7 @@ class LinearSolverState:
         """What stalled may have been one odd policy, so multigrid returns, ever more seldom."""
         if self.method == "smoothing":
             self.method = "multigrid"
-        else:
+        elif self.may_factorise:
             self.method = "direct"
             self.retry_at = 2 * self.systems if self.retry_at else self.systems + 1
 
@@ -112,7 +114,7 @@ class LinearSystem:
                 too_large = len(self._chain.successor) > _LARGEST_FACTORISED
                 if method == "direct" or size <= 32 * EPSILON * largest(solution):
                     break
-                if method == "multigrid" and too_large:
+                if method == "multigrid" and (too_large or not solver_state.may_factorise):
                     break
                 solver_state.escalate()
                 rounds = 0
@@ -131,6 +133,8 @@ class LinearSystem:
                 return self._inverse(residual)
             except SINGULAR:
                 return np.zeros_like(residual)
+            except MemoryError:
+                self._solver_state.method, self._solver_state.may_factorise = "multigrid", False
         shrink = max(shrink * 0.9, 1e-12 if self._anchor is None else 1e-4)
         if self._order is None:
             return self._from_plain(self._iterate(residual, shrink))

@@ -16,6 +16,7 @@ from mdpdsl.solvers.operators.sparse import SparseOperator
 
 _ROUGH_STEPS = 40
 _MOST_LENIENCY = 1e4
+_NOISE = 8  # rounding errors
 _RULED_OUT = -1e290  # the reward of a choice that would lower the gain
 
 
@@ -120,10 +121,12 @@ def howard(
         margin = bellman.rounding(max(largest(evaluated.bias), largest(evaluated.gain)))
         backup = restricted.backup(evaluated.bias, choices, margin * leniency**2)
         stable = np.array_equal(backup.choices, choices)
-        yield evaluated, backup, (stable and not goal) or leniency > _MOST_LENIENCY
+        spread = largest(backup.improved - evaluated.bias - evaluated.gain)
+        # Among very many states, a few always seem to gain by the noise of the evaluation.
+        is_noise = hasty and restricted is bellman and spread <= _NOISE * margin
+        yield evaluated, backup, ((stable or is_noise) and not goal) or leniency > _MOST_LENIENCY
         choices = backup.choices.copy()
         if goal:
-            spread = largest(backup.improved - evaluated.bias - evaluated.gain)
             to_the_end = stable or spread <= 1e3 * margin or len(seen) > _ROUGH_STEPS
             goal = 0.0 if to_the_end else forcing.goal(spread)
         if hasty and restricted is not bellman and leniency == 1:

@@ -32,14 +32,17 @@ def refined(problem: Problem, estimate: Estimate, monitor: Monitor, resolve: Res
     """The most accurate estimate that is found. Each attempt counts as an iteration."""
     if problem.bellman.noise != NO_NOISE:  # the model itself has no more digits
         return estimate
-    for sharper in _attempts(problem, estimate, monitor, resolve):
-        if sharper is not None:
-            earlier = estimate
-            if monitor.shortfall(sharper) <= monitor.shortfall(estimate):
-                estimate = sharper
-            monitor.record_leap(earlier, estimate)
-        if monitor.shortfall(estimate) <= 1 or monitor.is_out_of_iterations:
-            break
+    try:
+        for sharper in _attempts(problem, estimate, monitor, resolve):
+            if sharper is not None:
+                earlier = estimate
+                if monitor.shortfall(sharper) <= monitor.shortfall(estimate):
+                    estimate = sharper
+                monitor.record_leap(earlier, estimate)
+            if monitor.shortfall(estimate) <= 1 or monitor.is_out_of_iterations:
+                break
+    except MemoryError:
+        monitor.is_out_of_memory = True
     return estimate
 
 

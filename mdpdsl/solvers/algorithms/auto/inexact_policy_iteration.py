@@ -76,13 +76,14 @@ def inexact_policy_iteration(problem: Problem, values: Floats, wanted: float) ->
         yield iterate._replace(provisional=rough)
 
 
-def nearly_optimal(bellman: SparseOperator, discount: float, most: int) -> Backup:
+def nearly_optimal(bellman: SparseOperator, discount: float, most: int, values: Floats) -> Backup:
     """The backup of values that are about optimal under another discount, or `most` steps on.
 
-    A discount near 1 gives a sensible policy, from systems that are never close to singular.
+    It starts from `values`. A discount near 1 gives a sensible policy, from systems that are never
+    close to singular.
     """
     nearby = DiscountedProblem(SparseOperator(bellman.dynamics, discount))
-    iterates = _InexactPolicyIteration(nearby, 1e-6).iterates(nearby.zero_values)
+    iterates = _InexactPolicyIteration(nearby, 1e-6).iterates(values)
     small = largest(bellman.dynamics.reward) / 10
     for done, iterate in enumerate(islice(iterates, most)):
         settling = nearby.unsettled(iterate) <= small
