@@ -8,7 +8,7 @@ from mdpdsl import solvers
 from mdpdsl.analysis.rules.search import MOST_RULES, find_rules
 from mdpdsl.analysis.starts import Origin, choose_origin
 from mdpdsl.api.loading import Params, revised
-from mdpdsl.api.options import Option, checks_options
+from mdpdsl.api.options import Option, State, as_label, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, StartOption, Tolerance
 from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import ModelError, bad_option, fault
@@ -28,7 +28,9 @@ def explain(
     *,
     params: Params | None = None,
     discount: float | None = None,
-    state: Annotated[str | None, Option("Show this state's Bellman backup instead.")] = None,
+    state: Annotated[
+        State | None, Option("Show this state's Bellman backup instead.", kind="state")
+    ] = None,
     step: Annotated[
         int | None, Option("With a horizon, the step of that backup. By default 0.", least=0)
     ] = None,
@@ -50,6 +52,7 @@ def explain(
 
     The rules come with what they lose, by evaluation, and with where the process spends its time.
     """
+    state, start = as_label(state), as_label(start)
     if state is None and step is not None:
         raise bad_option(f"{option('step')} needs {option('state')}", "rules cover all steps")
     if state is not None and (max_rules or declaration or start is not None):

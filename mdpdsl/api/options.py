@@ -6,7 +6,7 @@ The command line makes its flags from `options_of(simulate)`, and the service it
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from inspect import signature
@@ -16,13 +16,18 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from mdpdsl.core.diagnostics import OptionError, bad_option, did_you_mean
 from mdpdsl.core.doors import option
+lazy from mdpdsl.model.labels import label_of
 
 # `choices` is a list of words, which text gives with commas. The doors read the last three in
 # their own ways, and the task validates them:
 #   params  a mapping from a name to a value   (--set NAME=VALUE, NAME=@FILE)
 #   policy  a name, or a mapping such as a result of `solve`   (--policy NAME|FILE)
 #   named   a mapping from a name to a list, a number or text such as `0:1:5`   (--vary NAME=TEXT)
-Kind = Literal["int", "float", "bool", "text", "choice", "choices", "params", "policy", "named"]
+# A `state` is a label, or a mapping from the variables to their values.
+Kind = Literal[
+    "int", "float", "bool", "text", "state", "choice", "choices", "params", "policy", "named"
+]
+State = str | Mapping[str, Any]
 
 _SCALAR_KINDS: dict[object, Kind] = {int: "int", float: "float", bool: "bool", str: "text"}
 
@@ -66,6 +71,8 @@ class Parameter:
                 return tuple(self._word(word) for word in words if word != "")
             case "bool" if value not in (True, False):
                 raise self._refusal("true or false", value)
+            case "state" if not isinstance(value, str | Mapping):
+                raise self._refusal("a label, or the variables' values by name", value)
             case "text" if not isinstance(value, str):
                 raise self._refusal("text", value)
         return value
@@ -122,6 +129,10 @@ def _kind_of(declared: Any) -> tuple[Kind, tuple[str, ...]]:
     if get_origin(declared) is Sequence:
         return "choices", get_args(get_args(declared)[0])
     return _SCALAR_KINDS[declared], ()
+
+
+def as_label(state: State | None) -> str | None:
+    return label_of(state) if isinstance(state, Mapping) else state
 
 
 def checks_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from mdpdsl.analysis.planning.listed import ListedSource
 from mdpdsl.analysis.planning.planner import Algorithm, Request, plan_from
 from mdpdsl.api.loading import Params, revised
-from mdpdsl.api.options import Option, checks_options
+from mdpdsl.api.options import Option, State, as_label, checks_options
 from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import bad_option, fault
 from mdpdsl.core.doors import option
@@ -25,7 +25,8 @@ def plan(
     params: Params | None = None,
     discount: float | None = None,
     state: Annotated[
-        str | None, Option("The state to plan from. By default the start.", flag="from")
+        State | None,
+        Option("The state to plan from. By default the start.", kind="state", flag="from"),
     ] = None,
     step: Annotated[int, Option("With a horizon: the step to plan from.", least=0)] = 0,
     algorithm: Annotated[
@@ -66,7 +67,7 @@ def plan(
         reason = f"its steps are 0..{horizon - 1}" if horizon else "it has no horizon"
         raise fault("unknown-step", f"the model has no step {step}: {reason}")
     algorithm = algorithm or ("look-ahead" if depth else "real-time")
-    request = Request(state, step, algorithm, depth, tolerance, budget, seconds, given)
+    request = Request(as_label(state), step, algorithm, depth, tolerance, budget, seconds, given)
     return Plan(plan_from(source, request))
 
 

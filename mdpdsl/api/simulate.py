@@ -6,7 +6,7 @@ from mdpdsl import solvers
 from mdpdsl.analysis.simulation.sampling import Design, draw_sample, sized
 from mdpdsl.analysis.starts import choose_origin
 from mdpdsl.api.loading import Params, revised
-from mdpdsl.api.options import Option, checks_options
+from mdpdsl.api.options import Option, as_label, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
 from mdpdsl.api.solve import StartOption, Tolerance
 from mdpdsl.api.warnings import warns
@@ -57,7 +57,7 @@ def simulate(
     uniformly random state, unless `start` names one.
     """
     mdp = revised(mdp, params, discount)
-    origin = choose_origin(mdp, start)
+    origin = choose_origin(mdp, as_label(start))
     design = Design(episodes, steps, burn_in, seed, confidence, trajectories)
     sized(mdp, design)  # too much work is refused before the model is solved
     settings = Settings(tolerance=tolerance)

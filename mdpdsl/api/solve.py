@@ -5,7 +5,7 @@ from typing import Annotated
 
 from mdpdsl import solvers
 from mdpdsl.api.loading import Params, revised
-from mdpdsl.api.options import Option, checks_options
+from mdpdsl.api.options import Option, State, checks_options
 from mdpdsl.api.policies import GivenPolicy, resolve_policy
 from mdpdsl.api.warnings import warns
 from mdpdsl.model.mdp import MDP
@@ -32,7 +32,8 @@ EvaluationOption = Annotated[
 InPlace = Annotated[bool, Option("Let a sweep use each new value at once, in state order.")]
 Include = Annotated[Sequence[Extra], Option("What to add to the result.")]
 StartOption = Annotated[
-    str | None, Option("The state to start in, in place of the model's start.", flag="from")
+    State | None,
+    Option("The state to start in, in place of the model's start.", kind="state", flag="from"),
 ]
 LayoutOption = Annotated[
     Layout, Option("JSON as objects keyed by state, or as parallel arrays for a large model.")

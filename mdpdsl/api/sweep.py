@@ -13,7 +13,7 @@ from mdpdsl.analysis.sweep.axes import EvenRange, read_axes, run_count
 from mdpdsl.analysis.sweep.parameter_sweep import SweepDesign, block_count, parameter_sweep
 from mdpdsl.analysis.sweep.warm_start import Point
 from mdpdsl.api.loading import Params, revised
-from mdpdsl.api.options import Option, checks_options
+from mdpdsl.api.options import Option, as_label, checks_options
 from mdpdsl.api.solve import AlgorithmOption, MaxIterations, StartOption, Tolerance
 from mdpdsl.api.warnings import warns
 from mdpdsl.core.diagnostics import (
@@ -59,6 +59,7 @@ def sweep(
     `vary` maps a name to a list of values, or to text such as `"0:1:11"` or `"2,5,10"`. A value
     with which the model is faulty gives a run with diagnostics, and the others are still solved.
     """
+    start = as_label(start)
     asked, share = read_axes(vary), _read_part(part)
     mdp = revised(mdp, params, discount)
     axes = {name: _values(mdp, name, axis) for name, axis in asked.items()}

@@ -17,6 +17,7 @@ _METAVARS = {
     "int": "N",
     "float": "X",
     "text": "TEXT",
+    "state": "STATE",
     "choice": "WORD",
     "choices": "A,B",
     "params": "NAME=VALUE|@FILE",

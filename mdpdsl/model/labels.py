@@ -1,8 +1,11 @@
 """The names of states and actions. They are stored as numbers and spelt out only on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
+lazy import json
 lazy import re
 
 import numpy as np
@@ -10,16 +13,20 @@ from numpy.typing import NDArray
 
 from mdpdsl.core.arrays import ActionIds, Integers
 from mdpdsl.core.diagnostics import did_you_mean, fault
+from mdpdsl.model.points import Points
 
-Plain = int | bool | str
+Plain = int | float | bool | str
+
+_ELEMENT = r"""(?s)([^\["]+(?:\[.*\])?)\[(?:"(?:[^"\\]|\\.)*"|[^\[\]"]+)\]"""
+_EMPTY_ARRAY = r"(?:^|,)\s*\w+\s*=\s*\[[\[\], ]*\]\s*(?=,|$)"
 
 
 @dataclass(frozen=True)
 class Variable:
     """A state variable or an action's argument.
 
-    Its values are stored as integers in `low..high`: a number as itself, a bool as 0 or 1, and a
-    symbol as its position in `symbols`.
+    Its values are stored as integers in `low..high`: a number as itself, a bool as 0 or 1, a
+    symbol as its position in `symbols`, and a point of a real grid as its position in `points`.
     """
 
     name: str
@@ -27,22 +34,36 @@ class Variable:
     high: int
     symbols: tuple[str, ...] | None = None
     is_bool: bool = False
+    points: Points | None = None
+
+    def numbers(self, stored: Integers) -> NDArray[Any]:
+        """Stored values in the model's own units. Symbols and bools stay as they are."""
+        return stored if self.points is None else self.points.values[stored]
 
     def plain(self, stored: Sequence[int]) -> list[Plain]:
         """Stored values as a user would write them in Python or JSON."""
         if self.symbols is not None:
             return [self.symbols[value] for value in stored]
+        if self.points:
+            return list(self.points.shown[np.asarray(stored, np.intp)].tolist())
         return [bool(value) for value in stored] if self.is_bool else list(stored)
 
     def text(self, stored: int) -> str:
         if self.symbols is not None:
             return self.symbols[stored]
+        if self.points:
+            return self.points.text(stored)
         return ("false", "true")[stored] if self.is_bool else str(stored)
 
     def parse(self, text: str) -> int:
         """The stored value that `text` spells."""
         words = ("false", "true") if self.is_bool else self.symbols
-        if words is None:
+        if self.points:
+            number = _number(text)
+            if (position := self.points.position(number)) is not None:
+                return position
+            hint = self.points.around(number)
+        elif words is None:
             is_number = len(text) < 21 and text.removeprefix("-").isdecimal()
             if is_number and self.low <= int(text) <= self.high:
                 return int(text)
@@ -52,6 +73,13 @@ class Variable:
         else:
             hint = did_you_mean(text, words) or f"its values include {', '.join(words[:5])}"
         raise fault("unknown-state", f"`{text}` is not a value of `{self.name}`", hint=hint)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return float("nan")
 
 
 @dataclass(frozen=True)
@@ -68,19 +96,98 @@ class StateSchema:
         return ",".join(f"{variable.name}={variable.text(int(v))}" for variable, v in pairs)
 
     def parse(self, label: str) -> tuple[int, ...]:
-        """The stored values of a label. The variables may come in any order, with spaces."""
+        """The stored values of a label. The variables may come in any order, with spaces.
+
+        An array may be given whole, as in `stock=[3,0]`, and the label may be a JSON object.
+        """
+        only = self.variables[0]
+        if self.bare and label in (only.symbols or ()):
+            return (only.parse(label),)
+        text = _from_json(label)
         if self.bare:
-            only = self.variables[0]
-            known = label in (only.symbols or ())
-            return (only.parse(label if known else label.strip().removeprefix(f"{only.name}=")),)
-        names = "|".join(re.escape(variable.name) for variable in self.variables)
-        before, *pieces = re.split(rf"(?:^|,)\s*({names})\s*=", label)
-        given = dict(zip(pieces[::2], pieces[1::2], strict=True))
-        if before or len(given) != len(self.variables) or len(pieces) != 2 * len(given):
+            return (only.parse(text.strip().removeprefix(f"{only.name}=")),)
+        before, *pieces = self._assignment.split(self._without_empty_arrays(text))
+        pairs = [
+            pair
+            for name, value in zip(pieces[::2], pieces[1::2], strict=True)
+            for pair in self._elements(name, value.strip())
+        ]
+        given = dict(pairs)
+        if before or not len(given) == len(pairs) == len(self.variables):
             example = self.label([variable.low for variable in self.variables])
             hint = f"give each variable once, as in `{example}`"
             raise fault("unknown-state", f"`{label}` is not a state", hint=hint)
-        return tuple(variable.parse(given[variable.name].strip()) for variable in self.variables)
+        return tuple(variable.parse(given[variable.name]) for variable in self.variables)
+
+    @cached_property
+    def arrays(self) -> dict[str, list[str]]:
+        """The names of the entries of each array, and of each row of one. The names tell them."""
+        found: dict[str, dict[str, None]] = {}
+        for variable in self.variables:
+            name = variable.name
+            while whole := re.fullmatch(_ELEMENT, name):
+                found.setdefault(whole[1], {})[name] = None
+                name = whole[1]
+        taken = {variable.name for variable in self.variables}
+        return {name: list(entries) for name, entries in found.items() if name not in taken}
+
+    @cached_property
+    def _assignment(self) -> re.Pattern[str]:
+        names = (*(variable.name for variable in self.variables), *self.arrays)
+        return re.compile(rf"(?:^|,)\s*({'|'.join(map(re.escape, names))})\s*=")
+
+    def _without_empty_arrays(self, text: str) -> str:
+        """They have no variables. A symbol may look like one."""
+        return re.sub(
+            _EMPTY_ARRAY, lambda found: found[0] if self._assignment.match(found[0]) else "", text
+        ).removeprefix(",")
+
+    def _elements(self, name: str, text: str) -> Iterator[tuple[str, str]]:
+        if name not in self.arrays:
+            yield name, text
+            return
+        names, entries = self.arrays[name], _entries(text)
+        if len(entries) != len(names):
+            message = f"`{name}` takes a list of {len(names)}, not `{text:.60}`"
+            raise fault("unknown-state", message, hint=f"they are `{names[0]}` to `{names[-1]}`")
+        for pair in zip(names, entries, strict=True):
+            yield from self._elements(*pair)
+
+
+def label_of(state: Mapping[Any, Any]) -> str:
+    """A label that `StateSchema.parse` reads, from the values by name."""
+    return ",".join(f"{name}={plain_text(value)}" for name, value in state.items())
+
+
+def plain_text(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value  # numpy's arrays and numbers
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(plain_text, value))}]"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _from_json(label: str) -> str:
+    if label.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return label_of(json.loads(label))
+    return label
+
+
+def _entries(text: str) -> list[str]:
+    """Of a list as text, but for empty rows, which have no variables. Anything else has none."""
+    if not (text.startswith("[") and text.endswith("]")):
+        return []
+    entries: list[str] = []
+    depth = 0
+    for piece in text[1:-1].split(","):
+        if depth:
+            entries[-1] += "," + piece
+        else:
+            entries.append(piece)
+        depth += piece.count("[") - piece.count("]")
+    return [each.strip() for each in entries if each.strip("[], ")]
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,6 +82,8 @@ def _variable_cells(variable: Variable, column: Integers) -> list[str]:
         return spelt(_escaped(variable.symbols), column)
     if variable.is_bool:
         return spelt(("false", "true"), column.astype(np.intp))
+    if variable.points:
+        return spelt(list(map(variable.text, range(variable.high + 1))), column)
     return _split_array(column)
 
 

@@ -12,6 +12,9 @@ FUNCTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
     **dict.fromkeys(("turn_left", "turn_right", "reverse"), (("direction",), SYMBOL)),
     "clamp": (("x", "low", "high"), NUMBER),
     "normalize": (("list",), NUMBERS),
+    **dict.fromkeys(("linspace", "geomspace"), (("low", "high", "count"), NUMBERS)),
+    "nearest": (("x", "list"), NUMBER),
+    "rouwenhorst": (("count", "rho"), Type("number", 2)),
     "cell_at": (("row", "col"), SYMBOL),
 }
 RANGE = "LOW..HIGH"

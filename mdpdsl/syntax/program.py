@@ -58,7 +58,7 @@ class Expr:
     position    a symbol                the ids of its domain, in order: gives its place there
     call        arguments               min max (numbers, or one list) abs floor ceil round sqrt exp
                                         log clamp sum prod any all len normalize turn_left
-                                        turn_right reverse
+                                        turn_right reverse linspace geomspace nearest rouwenhorst
     cell_at     row, col                gives a symbol; `cell'` is `cell_at(row', col')`
     action      its arguments           the position in `Program.actions`; only in a policy
     error       -                       stands for a faulty expression; only in a partial program
@@ -111,7 +111,7 @@ class Distribution(NamedTuple):
     table_each          before unrolling: value, probability, collection
     multinomial         n, chances. After unrolling, one count: the trials left, its place, chances
     uniform             low, high
-    normal, gamma       the two parameters, low, high
+    normal, gamma       the two parameters, low, high; without the last two, the target's domain
     bernoulli, binomial, poisson, geometric, negative_binomial, categorical, between: as written
     """
 
@@ -119,6 +119,11 @@ class Distribution(NamedTuple):
     args: tuple[Expr, ...]
     span: Span
     local: Local | None = None
+
+    @property
+    def follows_target(self) -> bool:
+        """Whether it draws from the domain of the variable that it sets."""
+        return self.name == "between" or (self.name in ("normal", "gamma") and len(self.args) == 2)
 
 
 class ArrayAxis(NamedTuple):
@@ -192,18 +197,19 @@ class Rows(NamedTuple):
 
 
 class Domain(NamedTuple):
-    """`bounds` for a range, `symbols` for symbols or `direction`, and neither for `bool`."""
+    """`bounds` for a range, `symbols`, or `points` for a real grid. `bool` has none of them."""
 
     span: Span
     bounds: tuple[Expr, Expr] | None = None
     symbols: tuple[int, ...] | None = None  # ids, in the order declared
+    points: Expr | None = None  # a list of numbers that reads only params
     axes: tuple[ArrayAxis, ...] = ()  # before unrolling: each element of the array has this domain
 
     @property
     def type(self) -> Type:
-        return Type(
-            "symbol" if self.symbols else "number" if self.bounds else "bool", len(self.axes)
-        )
+        if self.bounds or self.points:
+            return Type("number", len(self.axes))
+        return Type("symbol" if self.symbols else "bool", len(self.axes))
 
 
 class StateVariable(NamedTuple):

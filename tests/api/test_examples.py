@@ -1,11 +1,12 @@
 """Every bundled model, against figures that this project did not compute."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
 from gymnasium.envs.toy_text import TaxiEnv, blackjack
-from scipy.stats import betabinom
+from scipy.stats import betabinom, norm
 
 import mdpdsl
 from tests.api.examples import example
@@ -150,3 +151,32 @@ def test_job_search_has_the_published_reservation_wage():
     assert reservation == pytest.approx(0.01 * 25 + 0.99 * expected_offer, abs=1e-7)
     actions = [solution.action({"wage": wage, "employed": False}) for wage in range(10, 61)]
     assert actions == ["reject"] * 38 + ["accept"] * 13
+
+
+@pytest.mark.parametrize(("lead", "cost"), [(1, 4.04), (2, 4.40), (3, 4.60), (4, 4.73)])
+def test_lost_sales_has_zipkins_costs(lead, cost):
+    solution = mdpdsl.solve(example("lost_sales", params={"lead": lead}))
+    assert solution.start_value == pytest.approx(cost, abs=0.005)
+
+
+def test_ring_against_a_product_of_matrices():
+    up = np.array(list(product([False, True], repeat=8)))
+    works = np.where(up, np.where(np.roll(up, 1, axis=1), 0.95, 0.7), 0.05)
+    works = np.where(np.eye(9, 8, dtype=bool)[:, None], 1, works)[:, :, None]
+    chances = np.where(up, works, 1 - works).prod(axis=3)
+    rewards, values = up.sum(axis=1) - 0.75 * (np.arange(9) < 8)[:, None], np.zeros(256)
+    for _ in range(450):
+        values = (rewards + 0.95 * chances @ values).max(axis=0)
+    assert solved("ring").values == pytest.approx(values, abs=2e-6)
+
+
+def test_aiyagari_against_tauchens_method_by_hand():
+    assets, income = np.geomspace(1, 51, 100) - 1, np.linspace(-1.2, 1.2, 7)
+    edges = np.concatenate([[-np.inf], income[:-1] + 0.2, [np.inf]])
+    moves = np.diff(norm.cdf(edges, 0.6 * income[:, None], 0.4 * 0.8))
+    wage = 0.64 * (0.36 / 0.11) ** (0.36 / 0.64)
+    eaten = (1.03 * assets[:, None] + wage * np.exp(income))[:, :, None] - assets
+    utility, values = np.where(eaten > 0, (1 - eaten**-2) / 2, -np.inf), np.zeros((100, 7))
+    for _ in range(500):
+        values = (utility + 0.96 * moves @ values.T).max(axis=2)
+    assert solved("aiyagari").values == pytest.approx(values.ravel(), abs=2e-6)

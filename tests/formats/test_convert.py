@@ -20,7 +20,12 @@ from tests.internals import outcomes_of
 
 EXAMPLES = sorted((ROOT / "models").glob("*.mdp"))
 TRAPS = sorted((ROOT / "tests" / "models" / "traps").glob("*.mdp"))
-SMALLER = {"car_rental": {"lot": 6}}  # as text, it is larger than a model may be
+SMALLER = {  # as text, they are larger than a model may be
+    "aiyagari": {"points": 10},
+    "car_rental": {"lot": 6},
+    "platelets": {"most": 3},
+    "ring": {"n": 4},
+}
 
 
 def through(mdp, suffix):

@@ -1,9 +1,12 @@
 """Expressions and distributions of the parse tree, one value at a time, in plain Python."""
 
+import itertools
 import math
 import operator
+from collections import defaultdict
 from functools import cache
 
+import numpy as np
 from scipy import stats
 
 DIRECTIONS = ["up", "right", "down", "left"]
@@ -25,6 +28,32 @@ OPERATORS = {
 
 class Refusal(Exception):
     """The model is faulty."""
+
+
+class Array(list):
+    """A list with indices of its own: a range, or symbols."""
+
+    def __init__(self, entries, keys):
+        super().__init__(entries)
+        self.keys = list(keys)
+
+
+def mapped(function, nested):
+    if not isinstance(nested, Array):
+        return function(nested)
+    return Array([mapped(function, each) for each in nested], nested.keys)
+
+
+def leaves(nested):
+    return [x for each in nested for x in leaves(each)] if isinstance(nested, list) else [nested]
+
+
+def paired(targets, values):
+    """Each element of an array with its value."""
+    if not isinstance(targets, Array):
+        return [(targets, values)]
+    require(len(targets) == len(values), "wrong length")
+    return [pair for each in zip(targets, values, strict=True) for pair in paired(*each)]
 
 
 def require(condition, why):
@@ -56,6 +85,23 @@ def turn(quarters):
     return lambda heading: DIRECTIONS[(DIRECTIONS.index(heading) + quarters) % 4]
 
 
+def spaced(low, high, count):
+    require(whole(count) > 1 or (count == 1 and low == high), "no ends")
+    return [low + (high - low) * i / max(count - 1, 1) for i in range(whole(count))]
+
+
+def rouwenhorst(count, rho):
+    """By the recursion of Kopecky and Suen (2010)."""
+    stay, chances = (1 + rho) / 2, np.ones((1, 1))
+    for _ in range(count - 1):
+        corners = itertools.product([(0, 1), (1, 0)], repeat=2)
+        chances = sum(
+            np.pad(chances, at) * (stay if at[0] == at[1] else 1 - stay) for at in corners
+        )
+        chances[1:-1] /= 2
+    return chances.tolist()
+
+
 FUNCTIONS = {
     "min": min,
     "max": max,
@@ -68,7 +114,14 @@ FUNCTIONS = {
     "log": lambda x: math.log(x) if x else -math.inf,
     "clamp": lambda x, low, high: min(max(x, low), high),
     "sum": sum,
+    "prod": math.prod,
+    "any": any,
+    "all": all,
     "len": len,
+    "linspace": spaced,
+    "geomspace": lambda low, high, n: [low * (high / low) ** x for x in spaced(0, 1, n)],
+    "nearest": lambda x, points: min(points, key=lambda point: (abs(point - x), -point)),
+    "rouwenhorst": rouwenhorst,
     "normalize": normalize,
     "turn_right": turn(1),
     "reverse": turn(2),
@@ -83,6 +136,7 @@ class Evaluator:
         self.definitions = definitions
         self.domains = domains  # of the variables and arguments that hold symbols
         self.grid = grid
+        self.arrays = {}  # of each array of variables, the names of its elements
 
     def value(self, node, names):
         return getattr(self, "_" + node.kind)(node, names)
@@ -98,6 +152,31 @@ class Evaluator:
         low, high = map(whole, self.values(node.args, names))
         return range(low, high + 1)
 
+    def collection(self, node, names):
+        if node.kind == "range":
+            return self.span_of(node, names)
+        if node.kind == "name" and node.value == "direction":
+            return DIRECTIONS
+        return self.values(node.args, names) if node.kind == "set" else self.value(node, names)
+
+    def array(self, axes, names, element):
+        """`element` takes the names, with the indices among them, and the indices as text."""
+        if not axes:
+            return element(names, "")
+        is_named = axes[0].kind == "in"
+        name, among = (axes[0].args[0].value, axes[0].args[1]) if is_named else ("", axes[0])
+        keys = self.collection(among, names)
+        if keys and isinstance(keys[0], str):
+            self.domains[name] = keys
+
+        def part(key):
+            def inner(names, text):
+                return element(names, f"[{key}]{text}")
+
+            return self.array(axes[1:], names | {name: key}, inner)
+
+        return Array(map(part, keys), keys)
+
     def cell_at(self, row, col):
         inside = 0 <= row < len(self.grid) and 0 <= col < len(self.grid[0])
         return self.grid[row][col] if inside else "#"
@@ -110,6 +189,8 @@ class Evaluator:
     def _name(self, node, names):
         if node.value in names:
             return names[node.value]
+        if node.value in self.arrays:
+            return mapped(names.__getitem__, self.arrays[node.value])
         if node.value in self.definitions:
             return self.value(self.definitions[node.value].args[1], names)
         return self.cell_at(names["row"], names["col"]) if node.value == "cell" else node.value
@@ -120,7 +201,7 @@ class Evaluator:
 
         if node.value == "cell":
             return self.cell_at(following("row"), following("col"))
-        return following(node.value)
+        return mapped(following, self.arrays.get(node.value, node.value))
 
     def _call(self, node, names):
         if node.value in self.definitions:
@@ -178,32 +259,61 @@ class Evaluator:
         return self.values(node.args, names)
 
     def _list_loop(self, node, names):
-        element, name, span = node.args
-        return [self.value(element, names | {name.value: i}) for i in self.span_of(span, names)]
+        element, *tests, name, among = node.args
+        passes = (names | {name.value: each} for each in self.collection(among, names))
+        return [self.value(element, p) for p in passes if all(self.holds(t, p) for t in tests)]
 
     def _index(self, node, names):
-        items, position = self.values(node.args, names)
-        if isinstance(position, str):
-            position = self.domains[node.args[1].value].index(position)
-        require(0 <= whole(position) < len(items), "bad index")
-        return items[whole(position)]
+        return self.entry(self.value(node.args[0], names), node.args[1], names)
 
-    def draw(self, node, names):
-        """The values of positive probability, each with it."""
+    def entry(self, items, node, names):
+        key = self.value(node, names)
+        if isinstance(key, str) and key not in getattr(items, "keys", ()):
+            key = self.domains[node.value].index(key)
+        return look_up(items, key)
+
+    def _slice(self, node, names):
+        items = self.value(node.args[0], names)
+        return [look_up(items, key) for key in self.span_of(node.args[1], names)]
+
+    def draw(self, node, names, domain=None):
+        """The values of positive probability, each with it. `domain` is that of what it sets."""
         if node.kind == "call":
             arguments = [
                 self.span_of(each, names) if each.kind == "range" else self.value(each, names)
                 for each in node.args
             ]
+            if node.value == "between" and isinstance(domain, list):
+                return between_points(arguments[0], domain)
+            arguments += [domain] * (node.value in ("normal", "gamma") and len(arguments) == 2)
             hashable = [tuple(each) if isinstance(each, list) else each for each in arguments]
             return named_distribution(node.value, *hashable)
         if node.kind == "table":
             entries = [(v, p, names) for v, p in zip(node.args[::2], node.args[1::2], strict=True)]
         else:
             value, chance, name, span = node.args
-            entries = [(value, chance, names | {name.value: i}) for i in self.span_of(span, names)]
+            entries = [
+                (value, chance, names | {name.value: i}) for i in self.collection(span, names)
+            ]
         weighted = rescaled([((v, scope), self.value(p, scope)) for v, p, scope in entries])
         return [(self.value(*entry), chance) for entry, chance in weighted]
+
+
+def look_up(items, key):
+    keys = getattr(items, "keys", range(len(items)))
+    if not isinstance(key, str):
+        key = whole(key)
+        keys = range(len(items)) if keys and isinstance(keys[0], str) else keys
+    require(key in keys, "bad index")
+    return items[keys.index(key)]
+
+
+def between_points(mean, points):
+    if mean in points:
+        return [(mean, 1.0)]
+    require(points[0] < mean < points[-1], "off the grid")
+    low, high = max(p for p in points if p < mean), min(p for p in points if p > mean)
+    return [(low, (high - mean) / (high - low)), (high, (mean - low) / (high - low))]
 
 
 class Lazy:
@@ -223,6 +333,9 @@ class Lazy:
             return self.evaluator.value(self.arguments[name], self.outer)
         return self.outer[name]
 
+    def get(self, name, default):
+        return self[name] if name in self else default
+
     def __or__(self, more):
         return Lazy(self.evaluator, self.outer, self.arguments, self.loops | more)
 
@@ -230,7 +343,9 @@ class Lazy:
 def text_of(value):
     if isinstance(value, bool):
         return str(value).lower()
-    return value if isinstance(value, str) else str(whole(value))
+    if isinstance(value, list):
+        return f"[{','.join(map(text_of, value))}]"
+    return value if isinstance(value, str) else f"{value + 0:g}"
 
 
 def label(action, arguments):
@@ -247,8 +362,8 @@ def rescaled(weighted):
 
 def rounded(law, span):
     require(span, "empty range")
-    edges = [0.0, *(float(law.cdf(k + 0.5)) for k in span[:-1]), 1.0]
-    above = [1.0, *(float(law.sf(k + 0.5)) for k in span[:-1]), 0.0]
+    middles = [(low + high) / 2 for low, high in itertools.pairwise(span)]
+    edges, above = [0.0, *law.cdf(middles).tolist(), 1.0], [1.0, *law.sf(middles).tolist(), 0.0]
     masses = [max(edges[i + 1] - edges[i], above[i] - above[i + 1]) for i in range(len(span))]
     return list(zip(span, masses, strict=True))
 
@@ -275,6 +390,13 @@ def named_distribution(name, *arguments):
             outcomes = [
                 (k, math.comb(n, k) * last**k * (1 - last) ** (n - k)) for k in range(n + 1)
             ]
+        case "multinomial":
+            require((n := whole(first)) >= 0, "negative count")
+            counts = defaultdict(float)
+            for tries in itertools.product(rescaled(list(enumerate(last))), repeat=n):
+                places = [place for place, _ in tries]
+                counts[tuple(map(places.count, range(len(last))))] += math.prod(p for _, p in tries)
+            outcomes = counts.items()
         case "poisson":
             require(0 <= first < math.inf, "bad mean")
             outcomes = unbounded(stats.poisson(float(first))) if first else [(0, 1.0)]

@@ -23,7 +23,7 @@ class Generator(Expressions):
 
     def model(self):
         rng = self.rng
-        shape = rng.choice(["variables", "variables", "variables", "grid", "table"])
+        shape = self.shape_of_model()
         declarations, s = self.states(shape)
         for _ in range(rng.randint(0, 2)):
             name, inner = self.fresh("f"), s.plus("a", "integers").plus("b", "integers")
@@ -45,6 +45,9 @@ class Generator(Expressions):
         self.policies(acting, [call for _, call in actions])
         # The order of variables and of actions counts; that of the other lines does not.
         return "\n".join(declarations + self.lines[::-1] + [text for text, _ in actions]) + "\n"
+
+    def shape_of_model(self):
+        return self.rng.choice(["variables", "variables", "variables", "grid", "table"])
 
     def states(self, shape):
         rng, lines, s = self.rng, [], Scope()
@@ -76,7 +79,7 @@ class Generator(Expressions):
             functions, self.functions = self.functions, []
             so_far, settings = Scope(), []
             for name, (kind, _) in self.variables.items():
-                settings.append(self.setting(name, so_far).replace("'", "", 1))
+                settings.append(self.setting(name, so_far, in_start=True).replace("'", ""))
                 so_far = so_far.plus(name, kind, True)
             self.lines.append(f"start {{ {'; '.join(settings)} }}")
             self.functions = functions
@@ -103,12 +106,9 @@ class Generator(Expressions):
         """Its text, and what makes a call of it."""
         rng, name, outer, arguments, kinds = self.rng, self.fresh("act"), s, [], []
         for _ in range(rng.choice([0, 0, 1, 1, 2])):
-            kind, domain = rng.choice(
-                [("integers", f"{rng.choice(['0', '-1'])}..{self.integer(s, 1)} % 3 - 1")] * 3
-                + [("bools", "bool"), (COLOURS, "{red, green, blue}"), (DIRECTIONS, "direction")]
-            )
             argument = self.fresh("arg")
-            arguments.append(f"{argument}: {domain}")
+            kind, declared = self.argument(s)
+            arguments.append(argument + declared)
             kinds.append(kind)
             s = s.plus(argument, kind, True)
         heading = name + f"({', '.join(arguments)})" * bool(arguments)
@@ -124,6 +124,15 @@ class Generator(Expressions):
 
         return f"action {heading} {body}", call
 
+    def argument(self, s):
+        """Its kind, and what follows its name."""
+        rng = self.rng
+        kind, domain = rng.choice(
+            [("integers", f"{rng.choice(['0', '-1'])}..{self.integer(s, 1)} % 3 - 1")] * 3
+            + [("bools", "bool"), (COLOURS, "{red, green, blue}"), (DIRECTIONS, "direction")]
+        )
+        return kind, f": {domain}"
+
     def rows(self, s):
         rows = []
         for sources in self.rng.choice([["home, away"], ["start", "cost, home"], PLACES]):
@@ -133,7 +142,7 @@ class Generator(Expressions):
                 rows.append(row + f" cost {self.real(s, 0)}" * self.chance(0.3))
         return "{\n" + "\n".join(rows) + "\n}"
 
-    def setting(self, name, s):
+    def setting(self, name, s, in_start=False):
         kind, high = self.variables[name]
 
         def value():
@@ -183,8 +192,13 @@ class Generator(Expressions):
                         lines.append(f"if {self.bool(s, 1)} {{ {self.setting(name, s)} }}")
                     s = s.plus(name + "'", self.variables[name][0])
             else:
-                lines.append(f"{rng.choice(['reward', 'cost'])} {self.real(s)}")
+                line, s = self.other_statement(s)
+                lines.append(line)
         return "{\n" + "\n".join(lines) + "\n}"
+
+    def other_statement(self, s):
+        """One that sets no variable, and the scope after it."""
+        return f"{self.rng.choice(['reward', 'cost'])} {self.real(s)}", s
 
     def branches(self, s, unset, depth, moves):
         count = self.rng.randint(1, 2)

@@ -6,13 +6,16 @@ from collections import defaultdict
 
 from tests.naive.expressions import (
     DIRECTIONS,
+    Array,
     Evaluator,
     Refusal,
     label,
+    leaves,
+    mapped,
+    paired,
     require,
     rescaled,
     text_of,
-    whole,
 )
 from tests.syntax import internals
 
@@ -29,6 +32,23 @@ def reads(node, names):
     if node.kind == "name":
         return node.value in names
     return any(reads(each, names) for each in node.args)
+
+
+def filled(shape, values):
+    remaining = iter(values)
+    return mapped(lambda _: next(remaining), shape)
+
+
+def in_turn(values, once, names):
+    """Every way through one pass for each value."""
+    ways = [(1.0, names, 0.0)]
+    for value in values:
+        ways = [
+            (chance * more_chance, after, reward + more_reward)
+            for chance, before, reward in ways
+            for more_chance, after, more_reward in once(value, before)
+        ]
+    return ways
 
 
 def finite(amount):
@@ -69,8 +89,15 @@ class Model:
 
     def declare(self, node):
         if node.kind == "state":
-            self.domains[node.args[0].value] = self.domain(node, {})
-            require(self.domains[node.args[0].value], "empty domain")
+            name = node.args[0].value
+
+            def element(names, indices):
+                self.domains[name + indices] = self.domain(node, names)
+                require(self.domains[name + indices], "empty domain")
+                return name + indices
+
+            if isinstance(elements := self.run.array(node.args[2:], {}, element), Array):
+                self.run.arrays[name] = elements
         elif node.kind == "states":
             self.domains["state"] = self.run.domains["state"] = [n.value for n in node.args]
         elif node.kind == "grid":
@@ -79,11 +106,13 @@ class Model:
             self.domains["col"] = range(len(self.run.grid[0]))
 
     def domain(self, declaration, names):
-        name, node = declaration.args
+        name, node = declaration.args[:2]
         if node.kind == "range":
             return self.run.span_of(node, names)
         if node.value == "bool":
             return [False, True]
+        if node.kind != "set" and node.value != "direction":
+            return list(self.run.value(node, names))
         self.run.domains[name.value] = [each.value for each in node.args] or DIRECTIONS
         return self.run.domains[name.value]
 
@@ -115,7 +144,7 @@ class Model:
         return dict(chances)
 
     def state_of(self, values):
-        state = tuple(v if isinstance(v, str | bool) else whole(v) for v in values)
+        state = tuple(values)
         require(state in self.legal, "illegal successor")
         return state
 
@@ -151,13 +180,19 @@ class Model:
             ]
         return None
 
+    def argument_values(self, argument, names):
+        domains = self.run.array(argument.args[2:], names, lambda n, _: (self.domain(argument, n),))
+        return [
+            filled(domains, each) for each in itertools.product(*(d for (d,) in leaves(domains)))
+        ]
+
     def bindings(self, arguments, guard, names):
         if not arguments:
             yield names
             return
         unknown = [each.args[0].value for each in arguments]
         try:
-            values = self.domain(arguments[0], names)
+            values = self.argument_values(arguments[0], names)
         except Refusal:
             early = itertools.takewhile(lambda part: not reads(part, unknown), conjuncts(guard))
             if all(self.run.holds(part, names) for part in early):
@@ -225,13 +260,53 @@ class Model:
                 row, col = names["row"], names["col"]
             require("row'" not in names and "col'" not in names, "set twice")
             return [(1.0, names | {"row'": row, "col'": col}, 0.0)]
-        target, source = node.args
-        name = target.value + "'" * (target.kind == "next")
-        require(target.kind != "next" or name not in names, "set twice")
-        drawn = (
-            run.draw(source, names) if node.kind == "draw" else [(run.value(source, names), 1.0)]
-        )
-        return [(chance, names | {name: value}, 0.0) for value, chance in drawn]
+        if node.kind == "for_statement":
+            block, name, among = node.args
+            values = run.collection(among, names)
+            return self.passes(name.value, values, block.args, names, in_start)
+        target, source, *indices = node.args
+        is_variable = target.value in self.domains or target.value in run.arrays
+        if is_variable:
+            return self.setting(node, run.arrays.get(target.value, target.value), indices, names)
+        if node.kind == "let":
+            return [(1.0, names | {target.value: run.value(source, names)}, 0.0)]
+        draws = run.array(indices, names, lambda inner, _: (run.draw(source, inner),))
+        return [
+            (
+                math.prod(chance for _, chance in joint),
+                names | {target.value: filled(draws, [value for value, _ in joint])},
+                0.0,
+            )
+            for joint in itertools.product(*(outcomes for (outcomes,) in leaves(draws)))
+        ]
+
+    def passes(self, name, values, statements, names, in_start):
+        def once(value, names):
+            return self.execute(statements, names | {name: value}, in_start)
+
+        return in_turn(values, once, names)
+
+    def setting(self, node, part, indices, names):
+        """`part` has the names of the elements that the earlier indices have left."""
+        run, (target, source) = self.run, node.args[:2]
+        if indices and indices[0].kind == "in":
+            name, among = indices[0].args
+
+            def once(value, names):
+                inner = names | {name.value: value}
+                return self.setting(node, run.entry(part, name, inner), indices[1:], inner)
+
+            return in_turn(run.collection(among, names), once, names)
+        if indices:
+            return self.setting(node, run.entry(part, indices[0], names), indices[1:], names)
+        domain = None if isinstance(part, Array) else self.domains[part]
+        is_drawn, prime = node.kind == "draw", "'" * (target.kind == "next")
+        drawn = run.draw(source, names, domain) if is_drawn else [(run.value(source, names), 1.0)]
+        require(not any(name + prime in names for name in leaves(part)), "set twice")
+        return [
+            (chance, names | {name + prime: each for name, each in paired(part, value)}, 0.0)
+            for value, chance in drawn
+        ]
 
     def policy(self, node, step):
         """{(state, action): chance}, or None if the policy is faulty."""

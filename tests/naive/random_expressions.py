@@ -1,8 +1,17 @@
 """Random expressions and distributions of a given type, as text."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tests.compiler.internals import DIRECTIONS
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Of a list or an array. Each axis is (first, last) as text, or has symbols."""
+
+    kind: str
+    axes: tuple
 
 
 class Scope(NamedTuple):
@@ -13,8 +22,11 @@ class Scope(NamedTuple):
     bools: tuple = ()
     symbols: tuple = ()
     indices: tuple = ()  # the variables and arguments among `symbols`
+    arrays: tuple = ()  # (name, its `Shape`)
 
     def plus(self, name, kind, is_index=False):
+        if isinstance(kind, Shape):
+            return self._replace(arrays=(*self.arrays, (name, kind)))
         if isinstance(kind, tuple):
             indices = self.indices + (name,) * is_index
             return self._replace(symbols=(*self.symbols, (name, kind)), indices=indices)

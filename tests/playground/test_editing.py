@@ -115,3 +115,18 @@ def test_a_state_named_like_markup_stays_text(playground):
     playground.type(text.replace("-> b;", f'-> "{name}!";'))
     expect(page.locator("#diagnostics")).to_contain_text(name)
     expect(page.locator("main img")).to_have_count(0)
+
+
+def test_arrays_and_real_grids_are_drawn_and_inspected(playground):
+    playground.type("""discount 0.5
+        state on[1..1]: bool
+        state x: [0, 0.00001, 0.5, 4]
+        action go(to: [0.00001, 0.5]) { x' = to; on' = [true]; reward x + to }""")
+    heat = playground.page.locator(f".panel.{VALUE} canvas").first
+    width = heat.bounding_box()["width"]
+    # The point 0.5 is the nearest from 0.25 to 2.25.
+    heat.hover(position={"x": 0.5 * width, "y": 3})
+    assert playground.equation("on[1]=true,x=0.5").chosen == pytest.approx(2, abs=1e-3)
+    heat.hover(position={"x": 0.6 * width, "y": 3})
+    seen = playground.equation("on[1]=true,x=4")
+    assert seen.sums == pytest.approx({"go(0.5)": 5.5, "go(1e-05)": 4.75}, abs=1e-3)

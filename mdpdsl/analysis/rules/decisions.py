@@ -16,6 +16,7 @@ from mdpdsl.solvers.operators import operator_of
 
 _NUMBERS_PER_CHOICE = 10  # held while a tree grows
 _STEPS_THAT_A_LOST_GAIN_COUNTS = 1000
+_LARGEST_SUMMED = 2**32  # so that no sum overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,13 @@ class Decisions:
     """With a horizon, neighbouring steps with the same policy form a period.
 
     The rows then repeat for each period, and if there are several, the first variable is `step`,
-    whose column holds each period's first step.
+    whose column holds each period's first step. The sums of arrays count as variables, too.
     """
 
     mdp: MDP
     variables: tuple[Variable, ...]
     columns: tuple[Integers, ...]  # per variable, per row
+    sums: dict[int, list[int]]  # the position of each sum, and those of its elements
     state: Integers  # per row
     periods: Integers  # where each starts, then where the last one ends
     start: Indices  # (rows + 1,) into the arrays below, which have an entry per choice
@@ -77,6 +79,15 @@ def decisions_of(answer: Answer) -> Decisions:
     columns = tuple(
         np.tile(each[states].astype(np.int64), len(periods)) for each in mdp.states.columns
     )
+    added = _summed_arrays(mdp)
+    variables = (
+        *(_sum_of(name, [variables[v] for v in added[name]]) for name in added),
+        *variables,
+    )
+    columns = (*(np.sum([columns[v] for v in each], axis=0) for each in added.values()), *columns)
+    first = int(len(periods) > 1)
+    shift = first + len(added)
+    sums = {at: [v + shift for v in each] for at, each in enumerate(added.values(), first)}
     if len(periods) > 1:
         name = "step_" if any(each.name == "step" for each in variables) else "step"
         variables = (Variable(name, 0, int(ends[-1]) - 1), *variables)
@@ -85,6 +96,7 @@ def decisions_of(answer: Answer) -> Decisions:
         mdp=mdp,
         variables=variables,
         columns=columns,
+        sums=sums,
         state=np.tile(states, len(periods)),
         periods=ends,
         start=starts_of(np.concatenate([np.diff(each.choice_start)[states] for each in periods])),
@@ -93,6 +105,26 @@ def decisions_of(answer: Answer) -> Decisions:
         is_tied=np.concatenate([each.is_tied | each.is_own for each in periods]),
         is_own=np.concatenate([each.is_own for each in periods]),
     )
+
+
+def _summed_arrays(mdp: MDP) -> dict[str, list[int]]:
+    """The arrays and rows of integers or bools, with the positions of their elements."""
+    schema = mdp.states.schema
+    countable = {
+        each.name: position
+        for position, each in enumerate(schema.variables)
+        if not each.symbols and not each.points and max(-each.low, each.high) < _LARGEST_SUMMED
+    }
+    return {
+        name: [countable[each] for each in elements]
+        for name, elements in schema.arrays.items()
+        if len(elements) > 1 and countable.keys() >= {*elements} and "sum" not in mdp.formulas
+    }
+
+
+def _sum_of(name: str, elements: list[Variable]) -> Variable:
+    low, high = sum(each.low for each in elements), sum(each.high for each in elements)
+    return Variable(f"sum({name})", low, high)
 
 
 def _periods(answer: Answer) -> list[_Period]:

@@ -24,6 +24,7 @@ def exact_tree(fits: Fits, most_rules: int) -> Tree | None:
             node.template_id = template_id
             continue
         varying = [at for at, column in enumerate(decisions.columns) if np.ptp(column[node.rows])]
+        varying = [at for at in varying if at not in decisions.sums]
         if len(varying) == 1:
             node.variable = varying[0]
             cover = _ranges if is_ordered(decisions.variables[node.variable]) else _groups

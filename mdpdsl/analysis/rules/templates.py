@@ -147,20 +147,24 @@ def _possible_terms(decisions: Decisions, argument: Variable) -> Iterator[Terms]
     alike = [
         at
         for at, each in variables
-        if (each.symbols, each.is_bool) == (argument.symbols, argument.is_bool)
+        if (each.symbols, each.is_bool, each.points)
+        == (argument.symbols, argument.is_bool, argument.points)
         and max(-each.low, each.high) < _LARGEST_FOLLOWED
     ]
-    if argument.symbols is not None:
+    if argument.symbols or argument.points:
         yield from (((at, 1),) for at in alike)
     else:
         yield from (((at, sign),) for at in alike for sign in (1, -1))
         if argument.is_bool:
             return
-        if len(alike) <= _MOST_VARIABLES_IN_PAIRS:
-            for pair, signs in product(combinations(alike, 2), product((1, -1), repeat=2)):
+        elements = {at for each in decisions.sums.values() for at in each}
+        wholes = [at for at in alike if at not in elements]
+        paired = alike if len(alike) <= _MOST_VARIABLES_IN_PAIRS else wholes
+        if len(paired) <= _MOST_VARIABLES_IN_PAIRS:
+            for pair, signs in product(combinations(paired, 2), product((1, -1), repeat=2)):
                 yield tuple(zip(pair, signs, strict=True))
-        if len(alike) > 2:
-            yield from (tuple((at, sign) for at in alike) for sign in (1, -1))
+        if len(wholes) > 2:
+            yield from (tuple((at, sign) for at in wholes) for sign in (1, -1))
 
 
 def _following(schema: int, count: int, position: int, terms: Terms) -> Form:
@@ -181,7 +185,7 @@ def _offsets(
             is_valid &= (offset > -_LARGEST_FOLLOWED) & (offset < _LARGEST_FOLLOWED)
         for variable, sign in terms:
             offset -= sign * decisions.columns[variable][rows]
-            if argument.is_bool or argument.symbols is not None:
+            if not is_ordered(argument) or (argument.points and not argument.points.is_even):
                 is_valid &= offset == (sign < 0)  # `x` is 0 + x, and `not x` is 1 - x
     return offsets, is_valid
 

@@ -1,6 +1,7 @@
 """A tree in words: as rules for a person, and as a `policy` declaration."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Condition(NamedTuple):
         if self.variable.is_bool:
             return name if self.values[0] else f"not {name}"
         if self.variable.symbols is None:
-            low, high = self.values
+            low, high = map(self.variable.text, self.values)
             return f"{name} {low}" if low == high else f"{name} {low}..{high}"
         words = [spell(self.variable.text(value)) for value in self.values[:most_values]]
         if rest := len(self.values) - len(words):
@@ -42,7 +43,7 @@ class Condition(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         if is_ordered(self.variable):
-            return {"low": self.values[0], "high": self.values[1]}
+            return dict(zip(("low", "high"), self.variable.plain(self.values), strict=True))
         return {"values": self.variable.plain(self.values)}
 
 
@@ -122,8 +123,6 @@ def _action(tree: Tree, leaf: TreeNode, in_code: bool = False) -> str:
     template: Template = tree.fits.template(leaf.template_id)
     schema = decisions.mdp.actions.schemas[template.form.schema]
     name = spell(schema.name) if in_code else schema.name
-    if not schema.arguments:
-        return name
     constant = partial(_constant, decisions.mdp) if in_code else Variable.text
     parts = zip(schema.arguments, template.form.terms, template.offsets, strict=True)
     written = [
@@ -131,7 +130,8 @@ def _action(tree: Tree, leaf: TreeNode, in_code: bool = False) -> str:
         for argument, terms, offset in parts
     ]
     # Without spaces, a plain action reads as its label does everywhere else.
-    return f"{name}({(', ' if in_code or any(template.form.terms) else ',').join(written)})"
+    comma = ", " if in_code or any(template.form.terms) else ","
+    return replace(schema, name=name).call(written, comma)
 
 
 def _constant(mdp: MDP, variable: Variable, stored: int) -> str:
@@ -144,7 +144,8 @@ def _constant(mdp: MDP, variable: Variable, stored: int) -> str:
 
 def _is_hidden(mdp: MDP, name: str) -> bool:
     """Whether the model's own name hides a symbol or a built-in."""
-    is_variable = any(name == each.name for each in mdp.states.schema.variables)
+    schema = mdp.states.schema
+    is_variable = any(name == each.name for each in schema.variables) or name in schema.arrays
     return is_variable or name in mdp.params or name in mdp.formulas
 
 
@@ -154,7 +155,8 @@ def _sum(decisions: Decisions, argument: Variable, terms: Terms, offset: int) ->
     if not is_ordered(argument):
         return added[0] if added else f"not {taken[0]}"
     if offset:
-        (added if offset > 0 else taken).append(str(abs(offset)))
+        spelt = argument.points.distance_text if argument.points else str
+        (added if offset > 0 else taken).append(spelt(abs(offset)))
     if not added:
         return "-" + " - ".join(taken)
     return " - ".join([" + ".join(added), *taken])
@@ -242,7 +244,7 @@ class _Declarer:
         """The condition for a child, once those before it are ruled out."""
         test = _test(self._decisions, node.variable, child.rows)
         if is_ordered(test.variable):
-            return f"{test.variable.name} <= {test.values[1]}"
+            return f"{test.variable.name} <= {test.variable.text(test.values[1])}"
         return self._is_in(node.variable, child)
 
     def _is_in(self, position: int, node: TreeNode) -> str:
@@ -250,6 +252,9 @@ class _Declarer:
         variable = test.variable
         if variable.is_bool:
             return test.text()
+        if variable.points:
+            low, high = map(variable.text, test.values)
+            return f"{variable.name} >= {low} and {variable.name} <= {high}"
         if is_ordered(variable):
             return f"{variable.name} in {test.values[0]}..{test.values[1]}"
         words = ", ".join(_constant(self._decisions.mdp, variable, value) for value in test.values)

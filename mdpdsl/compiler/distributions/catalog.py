@@ -4,4 +4,4 @@ from mdpdsl.compiler.distributions.counts import COUNTS
 from mdpdsl.compiler.distributions.finite import FINITE
 from mdpdsl.compiler.distributions.rounded import ROUNDED
 
-LAWS = FINITE | COUNTS | ROUNDED
+LAWS = {**FINITE, **COUNTS, **ROUNDED}

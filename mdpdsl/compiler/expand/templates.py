@@ -50,6 +50,7 @@ class ActionTemplate:
             ends = ends or [self.graph.constant(variable.low), self.graph.constant(variable.high)]
             node = self._add_argument(local.name, *ends)
             self._scope.locals[local] = model.context.value_of(node, domain)
+            self._scope.point_tables[local] = model.context.points_of(domain)
             self.label.append(node)
             variables.append(model.context.variable(local.name, domain, node.low, node.high))
         self.variables = tuple(variables)

@@ -73,12 +73,12 @@ class ArithmeticBuilder(GraphBuilder):
         node = self.require(node, self.within(node, *bounds), OVERFLOW, span, bounds=bounds)
         return self.make(operations.typed, (node,), "int", (int(node.low), int(node.high)))
 
-    def finite(self, node: Node, span: Span) -> Node:
+    def finite(self, node: Node, span: Span, error_kind: ErrorKind = _INFINITE) -> Node:
         if node.magnitude < inf:
             return node
         is_finite = self.make(operations.plain, (node,), "bool", value=np.isfinite)
         most = float(np.finfo(np.float64).max)
-        return self.require(node, is_finite, _INFINITE, span, [node], (-most, most))
+        return self.require(node, is_finite, error_kind, span, [node], (-most, most))
 
     def combine(self, ufunc: Any, left: Node, right: Node, span: Span) -> Node:
         """The sum, difference or product."""

@@ -40,6 +40,7 @@ _NO_SUM = ErrorKind("not-a-number", "the sum of this list is not a number", GUAR
 class ListBuilder(ArithmeticBuilder):
     def __init__(self, limits: Limits) -> None:
         super().__init__()
+        self.limits = limits
         self._most = limits.list_size
         self._listing = ListDisplay(limits)
 

@@ -6,6 +6,7 @@ from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.graph.deferred import ErrorKind
 from mdpdsl.compiler.graph.lists import ListBuilder
 from mdpdsl.compiler.graph.nodes import Node, given
+from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
 from mdpdsl.model.labels import Variable
@@ -23,6 +24,7 @@ class Context:
         self.state: list[Node] = []  # as expressions see it: a symbol is its id
         self.step = self.graph.zero
         self.stored_as: dict[Node, Node] = {}  # from a value to the input that it only respells
+        self.point_tables: dict[Expr, PointTable] = {}  # by the `points` of a domain
         self._literals: dict[Expr, Node] = {}
         self._positions: dict[tuple[int, ...], Node] = {}
         self._cells: Node | None = None
@@ -34,8 +36,13 @@ class Context:
             self._literals[expr] = self.graph.literal(expr.value, expr.type.depth, expr.type.kind)
         return self._literals[expr]
 
+    def points_of(self, domain: Domain) -> PointTable | None:
+        return self.point_tables.get(domain.points) if domain.points else None
+
     def variable(self, name: str, domain: Domain, low: int = 0, high: int = 1) -> Variable:
         """`low..high` counts only for a range."""
+        if table := self.points_of(domain):
+            return Variable(name, 0, len(table.points) - 1, points=table.points)
         if domain.symbols is None:
             return Variable(name, low, high, is_bool=domain.bounds is None)
         symbols = tuple(self.program.symbols[each] for each in domain.symbols)
@@ -44,7 +51,9 @@ class Context:
     def value_of(self, stored: Node, domain: Domain) -> Node:
         """What a variable or an argument reads as."""
         graph, ids = self.graph, domain.symbols
-        if ids is None:
+        if table := self.points_of(domain):
+            value = table.value(stored)
+        elif ids is None:
             value = stored if domain.bounds else graph.compare("!=", stored, graph.zero)
         elif ids == tuple(range(ids[0], ids[0] + len(ids))):
             value = graph.combine(np.add, stored, graph.constant(ids[0]), domain.span)

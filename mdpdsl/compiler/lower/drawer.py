@@ -5,9 +5,13 @@ import numpy as np
 from mdpdsl.compiler.distributions.catalog import LAWS
 from mdpdsl.compiler.distributions.draws import Draw, Law
 from mdpdsl.compiler.distributions.parameters import LawParameter
+from mdpdsl.compiler.distributions.rounded import ROUNDED
 from mdpdsl.compiler.graph.nodes import Node, given
 from mdpdsl.compiler.lower.expressions import Scope
+from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.model.labels import Variable
+from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Distribution, Expr
 
 
@@ -37,6 +41,21 @@ class Drawer:
             is_drawn = graph.compare("==", place, graph.constant(number))
             node = graph.choose(is_drawn, values[number], node)
         return node
+
+    def draw_into(
+        self, source: Distribution, guard: Node, variable: Variable, table: PointTable | None
+    ) -> Node:
+        """The draw of the variable's stored value, for a distribution that follows its target."""
+        self._guard = guard
+        graph, span = self.graph, source.span
+        written = [LawParameter(graph, self.scope.lower(each), each.span) for each in source.args]
+        if table and source.name == "between":
+            entries = table.neighbours(written[0].node, shown(variable.name), written[0].span)
+            return self._node(LAWS["table"], span, *(LawParameter(graph, e, span) for e in entries))
+        ends = [
+            LawParameter(graph, graph.constant(end), span) for end in (variable.low, variable.high)
+        ]
+        return self._node(ROUNDED[source.name].onto(variable.points), span, *written, *ends)
 
     def position(self, chances: Node, span: Span, first_row: Node | None = None) -> Node:
         """A draw of a place in a list of probabilities, which may be rows of a table."""

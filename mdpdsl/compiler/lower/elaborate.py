@@ -15,12 +15,14 @@ from mdpdsl.compiler.graph.tape import Tape
 from mdpdsl.compiler.lower.constants import constant_of
 from mdpdsl.compiler.lower.context import Context
 from mdpdsl.compiler.lower.expressions import Scope
+from mdpdsl.compiler.lower.points import PointTable, grid_fault
 from mdpdsl.compiler.sizes import BlockSizes
 from mdpdsl.core.arrays import Flags, Floats
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, fault
 from mdpdsl.core.limits import Limits
 from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.model.objective import Objective
+from mdpdsl.model.points import Points
 from mdpdsl.model.ranges import Interval, Ranges, hull
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Expr, Program, StateVariable
@@ -41,6 +43,7 @@ class ElaboratedModel:
         for name, expr in program.params.items():
             self.context.params[name] = self._constant(expr)
         self.objective = self._objective()
+        self._add_point_tables()
         self.schema = StateSchema(tuple(map(self._variable, program.variables)), program.bare)
         if found := self._log.diagnostics() + self._faults:
             raise ModelError(*sorted(found, key=lambda diagnostic: diagnostic.span or ()))
@@ -88,6 +91,22 @@ class ElaboratedModel:
             "min" if program.minimize else "max",
             program.objective_span,
         )  # fmt: skip
+
+    def _add_point_tables(self) -> None:
+        """Equal grids share a table, so that a value passes from one to the other as a position."""
+        program, tables = self.program, dict[Points, PointTable]()
+        domains = [(each.name, each.domain) for each in program.variables]
+        domains += [(local.name, each) for one in program.actions for local, each in one.arguments]
+        for name, domain in domains:
+            if not domain.points or not (node := self._constant(domain.points)).is_constant:
+                continue
+            if refusal := grid_fault(name, node.value.items, domain.span):
+                self._refuse(refusal)
+                continue
+            if (points := Points(node.value.items)) not in tables:
+                tables[points] = PointTable(self.graph, points)
+            tables[points].lists.add(node)
+            self.context.point_tables[domain.points] = tables[points]
 
     def _variable(self, declared: StateVariable) -> Variable:
         name, domain, _ = declared

@@ -1,16 +1,19 @@
 """From the checked program's expressions to nodes."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 import numpy as np
 
-from mdpdsl.compiler.graph import operations
+from mdpdsl.compiler.graph import operations, spacings
 from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.compiler.lower.context import Context
+from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import DIRECTIONS, Expr, Local
 
+MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 _TURNS = {"turn_right": 1, "reverse": 2, "turn_left": 3}
 
 
@@ -23,6 +26,7 @@ class Scope:
         self.state = context.state if state is None else state
         self.next: dict[int, Node] = {}
         self.locals: dict[Local, Node] = {}
+        self.point_tables: dict[Local, PointTable | None] = {}  # of those that are on a real grid
         self._lowered: dict[Expr, Node] = {}
         self._loop_depth = 0
 
@@ -106,22 +110,41 @@ class Scope:
         return reduce(self.graph.either, self._args(expr))
 
     def _compare(self, expr: Expr) -> Node:
-        left, right = self._args(expr)
-        return self.graph.compare(expr.value, left, right)
+        left, right = expr.args
+        if self.points_of(right) and not self.points_of(left):
+            return self._comparison(right)(MIRRORED[expr.value], self._node(left))
+        return self._comparison(left)(expr.value, self._node(right))
+
+    def points_of(self, expr: Expr) -> PointTable | None:
+        """The real grid of a variable or an argument."""
+        if expr.op in ("state", "next"):
+            return self.context.points_of(self.context.program.variables[expr.value].domain)
+        if expr.op == "local":
+            return self.point_tables.get(expr.value)
+        if expr.op not in ("checked", "if"):
+            return None
+        results = expr.args[:1] if expr.op == "checked" else (*expr.args[1::2], expr.args[-1])
+        tables = set(map(self.points_of, results))
+        return tables.pop() if len(tables) == 1 else None
+
+    def _comparison(self, subject: Expr) -> Callable[[str, Node], Node]:
+        node, compare = self._node(subject), (self.points_of(subject) or self.graph).compare
+        return lambda relation, other: compare(relation, node, other)
 
     def _in_set(self, expr: Expr) -> Node:
         graph = self.graph
         node, *members = self._args(expr)
-        if len(members) > 8 and all(member.is_constant for member in members):
+        is_long = len(members) > 8 and not self.points_of(expr.args[0])
+        if is_long and all(member.is_constant for member in members):
             table = graph.table(np.sort([member.value for member in members]))
             return graph.make(operations.among, (node, table), "bool")
-        tests = (graph.compare("==", node, member) for member in members)
+        tests = map(partial(self._comparison(expr.args[0]), "=="), members)
         return graph.despite(reduce(graph.either, tests, graph.false), node, *members)
 
     def _in_range(self, expr: Expr) -> Node:
         graph = self.graph
-        node, (low, high) = self._node(expr.args[0]), self._wholes(expr.args[1:])
-        inside = graph.both(graph.compare(">=", node, low), graph.compare("<=", node, high))
+        compare, (low, high) = self._comparison(expr.args[0]), self._wholes(expr.args[1:])
+        inside = graph.both(compare(">=", low), compare("<=", high))
         return graph.despite(inside, high)
 
     def _if(self, expr: Expr) -> Node:
@@ -173,6 +196,8 @@ class Scope:
             if domain.symbols:
                 error_kind = context.stranger("unavailable-action", f"a value of `{local.name}`")
                 node = context.position(node, domain.symbols, error_kind, written.span)
+            elif table := context.points_of(domain):
+                node = table.position(node, shown(local.name), written.span)
             entries.append(graph.whole(node, written.span))
         padding = max(len(action.arguments) for action in actions) - len(expr.args)
         return graph.listing(entries + [graph.zero] * padding, expr.span)
@@ -204,6 +229,12 @@ class Scope:
                 return graph.quantified(name, first, span)
             case "len":
                 return graph.length(first)
+            case "linspace" | "geomspace":
+                return spacings.spaced(graph, name, args, span)
+            case "nearest":
+                return spacings.nearest(graph, first, args[1], span)
+            case "rouwenhorst":
+                return spacings.rouwenhorst(graph, first, args[1], span)
             case "normalize":
                 return graph.normalized(first, span)
         turned = graph.table((np.arange(len(DIRECTIONS)) + _TURNS[name]) % len(DIRECTIONS))

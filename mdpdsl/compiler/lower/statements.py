@@ -11,6 +11,7 @@ from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.compiler.lower.drawer import Drawer
 from mdpdsl.compiler.lower.elaborate import ElaboratedModel
 from mdpdsl.compiler.lower.expressions import Scope
+from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.ranges import ZERO, hull
 from mdpdsl.syntax.faults import primed, shown
@@ -89,6 +90,9 @@ class Body:
     def _assign(self, statement: Assign, guard: Node) -> None:
         target, source = statement.target, statement.source
         if isinstance(source, Distribution):
+            if isinstance(target, int) and (stored := self._drawn_into(target, source, guard)):
+                self.set(target, stored, guard, statement.span)
+                return
             value = self.drawer.draw(source, guard)
             if self.drawer.made and (draw := self.drawer.made[-1].value).name is None:
                 self._name_draw(draw, value, statement)
@@ -96,9 +100,23 @@ class Body:
             value = self.scope.lower(source)
         if isinstance(target, Local):
             self.scope.locals[target] = value
+            if not isinstance(source, Distribution):
+                self.scope.point_tables[target] = self.scope.points_of(source)
             self.check(value, guard)
         else:
             self.set(target, self._stored(target, value, statement.span), guard, statement.span)
+
+    def _drawn_into(self, place: int, source: Distribution, guard: Node) -> Node | None:
+        """The stored value, if the distribution takes its values from the variable's domain."""
+        variable, table = self.model.schema.variables[place], self._points_of(place)
+        if not source.follows_target or (source.name == "between" and not table):
+            return None
+        stored = self.drawer.draw_into(source, guard, variable, table)
+        stored.value.name, stored.value.spell = primed(variable.name), variable.text
+        return stored
+
+    def _points_of(self, place: int) -> PointTable | None:
+        return self.model.context.points_of(self.model.program.variables[place].domain)
 
     def _name_draw(self, draw: Any, value: Node, statement: Assign) -> None:
         target, source = statement.target, statement.source
@@ -126,6 +144,8 @@ class Body:
             return context.position(
                 value, ids, context.stranger(self._code, f"a value of {name}"), span
             )
+        if table := self._points_of(place):
+            return table.position(value, name, span)
         bounds = (variable.low, variable.high)
         error_kind = ErrorKind(
             self._code,

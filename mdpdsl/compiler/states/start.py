@@ -1,17 +1,18 @@
 """Where the process starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
-from math import ceil, floor
+from math import ceil, floor, isfinite
 
 import numpy as np
 
 from mdpdsl.compiler.evaluate.faults import FaultLog
 from mdpdsl.compiler.graph.data import Array
+from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.compiler.graph.packing import as_keys
 from mdpdsl.compiler.graph.tape import Tape
 from mdpdsl.compiler.lower.elaborate import Columns, ElaboratedModel
-from mdpdsl.compiler.lower.expressions import Scope
+from mdpdsl.compiler.lower.expressions import MIRRORED, Scope
 from mdpdsl.compiler.lower.statements import Body
 from mdpdsl.compiler.lower.tails import mark_draws
 from mdpdsl.compiler.schedule.kernel import Goals, TransitionKernel
@@ -20,7 +21,6 @@ from mdpdsl.core.arrays import Floats
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.syntax.program import Expr, StartBlock
 
-_MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 _NEGATED = {"==": "!=", "<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
 _CONNECTIVES = {"all": "and", "any": "or"}
 
@@ -122,7 +122,7 @@ def _limits(
     elif op == "compare":
         relation = condition.value if holds else _NEGATED[condition.value]
         yield from _compared(model, scope, args[0], relation, args[1:])
-        yield from _compared(model, scope, args[1], _MIRRORED[relation], args[:1])
+        yield from _compared(model, scope, args[1], MIRRORED[relation], args[:1])
     elif op in ("in_set", "in_range") and holds:
         yield from _compared(model, scope, args[0], "==", args[1:])
 
@@ -137,9 +137,10 @@ def _compared(
     nodes, parts = list(map(scope.lower, others)), list(map(scope.lower, terms))
     if not nodes or not all(node.is_constant and node.magnitude < np.inf for node in nodes):
         return
-    if len(terms) > 1 and any(part.kind == "real" for part in parts):
-        return
     values = [node.low for node in nodes]
+    if any(part.kind == "real" or scope.points_of(t) for t, part in zip(terms, parts, strict=True)):
+        yield from _on_grids(scope, zip(terms, parts, strict=True), relation, values)
+        return
     least, most = sum(part.low for part in parts), sum(part.high for part in parts)
     for term, part in zip(terms, parts, strict=True):
         if term.op != "state":
@@ -152,6 +153,26 @@ def _compared(
         if ">" not in relation:
             high = ceil(max(values)) - (relation == "<") - (least - part.low)
         yield term.value, low, high
+
+
+def _on_grids(
+    scope: Scope, terms: Iterable[tuple[Expr, Node]], relation: str, values: list[float]
+) -> Iterator[tuple[int, int, int]]:
+    """The same for real numbers. Twice a point's slack allows for rounding."""
+    terms = list(terms)
+    least, most = sum(part.low for _, part in terms), sum(part.high for _, part in terms)
+    for term, part in terms:
+        if term.op == "state" and (table := scope.points_of(term)) and isfinite(most - least):
+            ends = (min(values) - (most - part.high), max(values) - (least - part.low))
+            below, above = (float(end) for end in ends)
+            slack, points = table.points.slack, table.points.values
+            low = 0 if "<" in relation else (points + 2 * slack).searchsorted(below)
+            high = (
+                len(points)
+                if ">" in relation
+                else (points - 2 * slack).searchsorted(above, "right")
+            )
+            yield term.value, int(low), int(high) - 1
 
 
 def _addends(expr: Expr) -> list[Expr]:

@@ -74,10 +74,11 @@ class _ProgramUnroller(StatementUnroller):
 
     def _domain(self, written: Domain) -> Domain:
         """Of one element."""
+        domain = written._replace(points=self._optional(written.points), axes=())
         if not written.bounds:
-            return written._replace(axes=())
+            return domain
         low, high = self.each_flat(written.bounds)
-        return written._replace(bounds=(low, high), axes=())
+        return domain._replace(bounds=(low, high))
 
     def _variables(self, written: Program) -> tuple[StateVariable, ...]:
         flat: list[StateVariable] = []

@@ -225,7 +225,8 @@ class StatementUnroller(ExpressionUnroller):
         out.append(Assign(Local(name, BOOL, span), check, span))
         if key.is_closed:
             return
-        if drawn is None:
+        source = statement.source
+        if drawn is None and not (isinstance(source, Distribution) and source.follows_target):
             drawn = self._stored(name, self._source(statement, out), span, out)
         for test, entry in zip(self.tests(target, key), target.entries, strict=True):
             self.spend(_ELEMENT_COST, span)

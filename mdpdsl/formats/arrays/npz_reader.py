@@ -169,8 +169,8 @@ def _add_extras(raw: RawModel, named: Named) -> None:
 def _column(name: str, array: NDArray[Any], states: States) -> Column:
     if array.shape != (len(states),):
         raise wrong_shape(name, array.shape, f"({len(states)},)")
-    if array.dtype.kind == "f":
-        raise fault("bad-array", f"`{name}` must hold whole numbers, bools or text")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise fault("bad-array", f"`{name}` must hold finite numbers, bools or text")
     if array.dtype.kind != "U":
         return array, None
     symbols: dict[str, int] = {}

@@ -50,7 +50,7 @@ def write(mdp: MDP, notes: list[str], has_objective: bool) -> bytes:
     if not is_numbered(mdp.states):
         for variable, column in zip(mdp.states.schema.variables, mdp.states.columns, strict=True):
             words = (False, True) if variable.is_bool else variable.symbols
-            plain = column if words is None else np.array(words)[column]
+            plain = variable.numbers(column) if words is None else np.array(words)[column]
             arrays[VARIABLE_PREFIX + variable.name] = plain
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays)

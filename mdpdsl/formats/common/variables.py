@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.arrays import Flags, Integers
+from mdpdsl.core.arrays import Flags, Floats, Integers
 from mdpdsl.formats.common.rows import MIXER
 from mdpdsl.model.labels import States, StateSchema, Variable
+from mdpdsl.model.points import Points
 
-# Whole numbers, bools, or positions in a list of symbols.
-Column = tuple[Integers | Flags, Sequence[str] | None]
+# Whole numbers, finite reals, bools, or positions in a list of symbols.
+Column = tuple[Integers | Floats | Flags, Sequence[str] | None]
 
 
 def name_of(given: Any) -> str:
@@ -23,7 +24,7 @@ def name_of(given: Any) -> str:
 def is_numbered(states: States) -> bool:
     """Whether the states are just 0, 1, 2, ..., which every format can say without names."""
     only = states.schema.variables[0]
-    is_number = states.schema.bare and only.symbols is None and not only.is_bool
+    is_number = states.schema.bare and not (only.symbols or only.is_bool or only.points)
     return is_number and np.array_equal(states.columns[0], np.arange(len(states)))
 
 
@@ -38,9 +39,12 @@ def states_of(columns: Mapping[str, Column]) -> States | None:
             renumbered = np.zeros(len(symbols), np.int64)
             renumbered[used] = [own[symbols[k]] for k in used]
             variables.append(Variable(name, 0, len(own) - 1, tuple(own)))
-            values = renumbered[values]
+            values = renumbered[values.astype(np.intp)]
         elif values.dtype == np.bool_:
             variables.append(Variable(name, 0, 1, is_bool=True))
+        elif values.dtype.kind == "f":
+            points, values = np.unique(values, return_inverse=True)
+            variables.append(Variable(name, 0, len(points) - 1, points=Points(points)))
         else:
             variables.append(Variable(name, int(values.min()), int(values.max())))
         stored.append(values.astype(np.int64))

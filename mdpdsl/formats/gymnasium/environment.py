@@ -1,5 +1,6 @@
 """A model as a Gymnasium environment."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from mdpdsl.core.arrays import Flags, Floats, Integers
 from mdpdsl.formats.common.export import start_probabilities
+from mdpdsl.model.labels import label_of
 from mdpdsl.model.mdp import MDP, Outcomes
 from mdpdsl.model.sparse import Dynamics
 
@@ -75,6 +77,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         """`options={"state": label}` starts in that state."""
         super().reset(seed=seed)
         label = (options or {}).get("state")
+        label = label_of(label) if isinstance(label, Mapping) else label
         self._step = 0
         state = (
             self._draw(self._start_below) if label is None else self.mdp.states.index(str(label))

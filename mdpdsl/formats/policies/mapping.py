@@ -21,6 +21,7 @@ from mdpdsl.formats.policies.table import (
     read_table,
     stages_of_table,
 )
+from mdpdsl.model.labels import plain_text
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.model.sparse import Dynamics
 
@@ -112,14 +113,8 @@ def _listed_labels(mdp: MDP, columns: Any) -> list[str] | None:
         raise _bad("`states` must give a list for each variable")
     if len({len(column) for column in columns.values()}) != 1:
         raise _bad("the lists in `states` must be equally long")
-    texts = {name: list(map(_text, column)) for name, column in columns.items()}
+    texts = {name: list(map(plain_text, column)) for name, column in columns.items()}
     return labels_of_columns(texts, mdp.states.schema)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _entries(policy: Any, labels: list[str] | None) -> Iterator[PolicyEntry]:
@@ -172,8 +167,8 @@ class _LabelLookup:
         schema = self._mdp.states.schema
         if isinstance(given, tuple) and len(given) == len(schema.variables):
             pairs = zip(schema.variables, given, strict=True)
-            given = ",".join(f"{variable.name}={_text(value)}" for variable, value in pairs)
-        text = _text(given)
+            given = ",".join(f"{variable.name}={plain_text(value)}" for variable, value in pairs)
+        text = plain_text(given)
         if text in self.states:
             return self.states[text]
         if not schema.bare and len(schema.variables) == 1 and "=" not in text:
@@ -184,7 +179,7 @@ class _LabelLookup:
     def _action(self, given: Any) -> int:
         if not isinstance(given, str | Real):
             raise _bad(f"{given!r:.40} is not an action", "give a name, or chances by name")
-        text = _text(given)
+        text = plain_text(given)
         for name in (name_of(given), text, text.removesuffix(".0")):
             if name in self._actions:
                 return self._actions[name]

@@ -95,10 +95,12 @@ def _take(header: list[str], *names: str) -> int | None:
 
 
 def _plain(variable: Variable, cell: str) -> str:
-    """Undoes what a spreadsheet makes of bools and whole numbers: `TRUE`, `3.0`."""
+    """Undoes what a spreadsheet makes of bools and numbers: `TRUE`, `3.0`, `0,5`."""
     if variable.symbols is not None:
         return cell
     cell = cell.removeprefix(f"{variable.name}=")
     if variable.is_bool:
         return {"0": "false", "1": "true"}.get(cell, cell.lower())
+    if variable.points:
+        return cell.replace(",", ".")
     return re.sub(r"[.,]0{1,2}$", "", cell)

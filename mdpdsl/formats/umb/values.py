@@ -117,8 +117,13 @@ def fields_of(index: Any) -> tuple[list[PackedVariable], int] | None:
         kind = member(member(variable, "type", dict), "type", str)
         bits = member(variable["type"], "size", int, 1 if kind == "bool" else 64)
         offset = member(variable, "offset", int, 0)
-        is_plain = kind in ("bool", "int", "uint", "string") and not variable.get("is-optional")
-        if not is_plain or not 0 < bits <= 64 or abs(offset) >= 2**63:
+        is_plain = kind in ("bool", "int", "uint", "string") or (kind, bits) == ("double", 64)
+        if (
+            not is_plain
+            or variable.get("is-optional")
+            or not 0 < bits <= 64
+            or abs(offset) >= 2**63
+        ):
             return None
         name = member(variable, "name", str)
         symbols = list(map(str, member(member(own, "symbols", dict, {}), name, list, [])))
@@ -140,6 +145,10 @@ def states_with(
             if symbols is None or values.min() < 0 or values.max() >= len(symbols):
                 raise damaged(f"the variable `{field.name}` has a value without a text")
             columns[field.name] = (values, symbols)
+        elif field.kind == "double":
+            if not np.isfinite(numbers := values.view(np.float64)).all():
+                return None
+            columns[field.name] = (numbers, None)
         else:
             columns[field.name] = (values != 0 if field.kind == "bool" else values, None)
     return states_of(columns)
@@ -167,16 +176,22 @@ def packed_states(states: States, count: int) -> tuple[dict[str, Any], Bytes]:
 
     Storm refuses variables of the type `string`, so a symbol is written as its position.
     """
-    described, parts = [], []
+    described: list[dict[str, Any]] = []
+    parts = []
     for variable, column in zip(states.schema.variables, states.columns, strict=True):
-        size = max(-(-(variable.high - variable.low).bit_length() // 8), 1)
-        if variable.is_bool:
-            described += [{"name": variable.name, "type": BOOL}, {"padding": 7}]
+        numbers = variable.numbers(column)
+        low, high = variable.numbers(np.array([variable.low, variable.high])).tolist()
+        if numbers.dtype.kind == "f":
+            size, values = 8, numbers.astype("<f8")
+            described.append({"name": variable.name, "type": DOUBLE})
         else:
-            bounds = {"lower": variable.low, "upper": variable.high, "offset": variable.low}
-            kind = {"type": "uint", "size": 8 * size}
-            described.append({"name": variable.name, "type": kind, **bounds})
-        values = np.resize(column.astype("<i8") - variable.low, count)
-        parts.append(values.view(np.uint8).reshape(count, 8)[:, :size])
+            size, values = max(-(-(high - low).bit_length() // 8), 1), numbers.astype("<i8") - low
+            if variable.is_bool:
+                described += [{"name": variable.name, "type": BOOL}, {"padding": 7}]
+            else:
+                bounds = {"lower": low, "upper": high, "offset": low}
+                kind = {"type": "uint", "size": 8 * size}
+                described.append({"name": variable.name, "type": kind, **bounds})
+        parts.append(np.resize(values, count).view(np.uint8).reshape(count, 8)[:, :size])
     description = {"unique": count == len(states), "classes": [{"variables": described}]}
     return description, np.hstack(parts)

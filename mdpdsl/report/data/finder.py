@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from mdpdsl.model.labels import Plain, States
+from mdpdsl.model.labels import Plain, States, label_of, plain_text
 
-State = Plain | Mapping[str, Plain]
+State = Plain | Mapping[str, Any]
 
 # A scan of the states costs about a hundredth of indexing their labels.
 _SCANS_BEFORE_INDEXING = 100
@@ -37,12 +38,9 @@ class StateFinder:
 
     def _label(self, state: State) -> str:
         if isinstance(state, Mapping):
-            return ",".join(f"{name}={_spelt(value)}" for name, value in state.items())
-        schema, text = self._states.schema, _spelt(state)
-        if len(schema.variables) == 1 and not schema.bare and "=" not in text:
+            return label_of(state)
+        is_bool = isinstance(state, bool | np.bool_)
+        schema, text = self._states.schema, plain_text(state) if is_bool else str(state)
+        if len(schema.variables) == 1 and not schema.bare and not {"=", "{"} & {*text}:
             return f"{schema.variables[0].name}={text}"
         return text
-
-
-def _spelt(value: Plain) -> str:
-    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)

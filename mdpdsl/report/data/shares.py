@@ -29,7 +29,10 @@ def variable_summaries(mdp: MDP, share: Floats) -> Iterator[tuple[str, dict[str,
         return
     for variable, column in zip(mdp.states.schema.variables, mdp.states.columns, strict=True):
         if is_ordered(variable):
-            yield variable.name, {"mean": float(share @ column)}
+            numbers = variable.numbers(column)
+            mean = float(share @ numbers)
+            cancels = abs(mean) < NEGLIGIBLE * float(share @ np.abs(numbers))
+            yield variable.name, {"mean": 0.0 if cancels else mean}
         else:
             totals = np.bincount(column, share).astype(np.float64)
             yield variable.name, {"shares": labelled(totals, variable.text, NEGLIGIBLE)}

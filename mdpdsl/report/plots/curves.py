@@ -71,7 +71,8 @@ def finish_policy_axes(axes: Axes, actions: ActionScale, variable: Variable | No
 
 def draw_curves(area: SubFigure, answer: Answer, v: int, values: Floats, quantity: str) -> None:
     """The value against variable `v`, with some snapshots on the way, above the policy."""
-    variable, x = answer.mdp.states.schema.variables[v], answer.mdp.states.columns[v]
+    variable = answer.mdp.states.schema.variables[v]
+    x = variable.numbers(answer.mdp.states.columns[v])
     above, below = area.subplots(2, sharex=True, height_ratios=(5, 3))
     earlier = [] if quantity == "bias" else _draw_snapshots(above, answer, x)
     final, *infinities = draw_line(above, x, values, color=INK if earlier else BLUE, label="final")
@@ -93,7 +94,7 @@ def draw_curve_family(
     lines = []
     for level, colour, dashes in zip(np.unique(columns[by]), PALETTE, _DASHES, strict=False):
         own = columns[by] == level
-        x, style = columns[v][own], {"color": colour, "linestyle": dashes}
+        x, style = variables[v].numbers(columns[v][own]), {"color": colour, "linestyle": dashes}
         label = literal(f"{variables[by].name}={variables[by].text(level)}")
         lines += draw_line(above, x, values[own], label=label, **style)
         draw_steps(below, x, actions.heights(answer.policy[own]), **style)

@@ -32,6 +32,10 @@ def whole_ticks(axis: Axis, most: int = 8) -> None:
     axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
+def real_ticks(axis: Axis, most: int) -> None:
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
+
+
 def name_ticks(axis: Axis, count: int, name_of: Callable[[int], str], most: int) -> None:
     """Label at most `most` of the positions `0..count - 1` with names."""
     positions = range(0, count, -(-count // most))
@@ -46,6 +50,8 @@ def label_axis(axis: Axis, variable: Variable, most: int = 8) -> None:
     axis.set_label_text(literal(variable.name))
     if not is_number(variable):
         name_ticks(axis, variable.high + 1, variable.text, most + most // 2)
+    elif variable.points:
+        real_ticks(axis, most)
     else:
         whole_ticks(axis, most)
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.0f}"))
@@ -108,6 +114,7 @@ class ActionScale:
         self._taken = taken[taken != NO_ACTION]
         self.label, numbers = self._only_number()
         self.is_numeric = numbers is not None
+        self._is_real = self.is_numeric and numbers.dtype.kind == "f"
         self._heights = np.full(len(actions) + 1, np.nan)  # NO_ACTION picks the last
         self._heights[self._taken] = np.arange(len(self._taken)) if numbers is None else numbers
         self._is_few = len(self._taken) <= len(PALETTE)
@@ -122,7 +129,7 @@ class ActionScale:
             only = schema.arguments[0] if len(schema.arguments) == 1 else None
             if only and is_number(only):
                 label = literal(f"{schema.name}({only.name})")
-                return label, self._actions.arguments[self._taken, 0]
+                return label, only.numbers(self._actions.arguments[self._taken, 0])
         return "action", None
 
     def heights(self, policy: ActionIds) -> Floats:
@@ -131,7 +138,9 @@ class ActionScale:
 
     def label_axis(self, axis: Axis, most: int = 6) -> None:
         axis.set_label_text(self.label)
-        if self.is_numeric:
+        if self._is_real:
+            real_ticks(axis, most)
+        elif self.is_numeric:
             whole_ticks(axis, most)
         elif len(self._taken):
             name_ticks(axis, len(self._taken), self._name, most)

@@ -67,12 +67,12 @@ def _draw_runs(area: SubFigure, runs: list[tuple[SweepRun, RunSolution]], quanti
     above, *below = area.subplots(len(runs) + 1, sharex=True, height_ratios=[3] + [1] * len(runs))
     lines = []
     for (run, solved), axes, colour in zip(runs, below, _colours(len(runs)), strict=True):
-        x = solved.states.columns[0]
+        variable = solved.states.schema.variables[0]
+        x = variable.numbers(solved.states.columns[0])
         label = ", ".join(literal(f"{name}={_text(value)}") for name, value in run.params.items())
         lines.append(draw_line(above, x, solved.values, color=colour, label=label)[0])
         actions = ActionScale(solved.actions, [solved.policy])
         draw_steps(axes, x, actions.heights(solved.policy), color=colour)
-        variable = solved.states.schema.variables[0]
         finish_policy_axes(axes, actions, variable if axes is below[-1] else None)
         axes.yaxis.label.set_fontsize("small")
         legend_beside(axes, lines[-1:])

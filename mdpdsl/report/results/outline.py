@@ -3,6 +3,7 @@
 from mdpdsl.core.diagnostics import DIAGNOSTIC
 from mdpdsl.core.shapes import (
     COUNT,
+    FINITE,
     MAPPING,
     PLAIN,
     TEXT,
@@ -29,7 +30,14 @@ def _names(variable: Variable) -> list[Plain] | None:
 _VARIABLE = record(
     "Variable",
     name=TEXT,
-    range=optional(group(low=COUNT, high=COUNT), source=lambda it: None if _names(it) else it),
+    range=optional(
+        group(low=COUNT, high=COUNT), source=lambda it: None if _names(it) or it.points else it
+    ),
+    points=optional(
+        array(FINITE),
+        "In place of `low` and `high`, for a real grid.",
+        source=lambda it: it.points and it.points.shown.tolist(),
+    ),
     values=optional(
         array(PLAIN), "In place of `low` and `high`, for bools and symbols.", source=_names
     ),

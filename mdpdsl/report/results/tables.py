@@ -48,6 +48,8 @@ def state_columns(states: States) -> dict[str, list[Any]]:
     for variable, column in zip(states.schema.variables, states.columns, strict=True):
         if variable.symbols is not None:
             columns[variable.name] = spelt(variable.symbols, column)
+        elif variable.points:
+            columns[variable.name] = variable.points.shown[column].tolist()
         else:
             columns[variable.name] = (column != 0 if variable.is_bool else column).tolist()
     return columns

@@ -106,7 +106,7 @@ def _query_parameter(name: str, alternatives: list[Parameter]) -> dict[str, Any]
         schema.pop("default", None)  # or Swagger UI would send it, beside the body's own
         if each.kind in (*MAPPING_KINDS, "choices"):
             schema = {"type": "array", "items": schema.get("items", {"type": "string"})}
-        elif each.kind == "policy":
+        elif each.kind in ("policy", "state"):
             schema = {"type": "string"}
         if schema not in schemas:
             schemas.append(schema)

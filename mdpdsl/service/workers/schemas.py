@@ -19,6 +19,7 @@ _JSON_TYPES: dict[str, tuple[str, ...]] = {
     "float": ("number",),
     "bool": ("boolean",),
     "text": ("string",),
+    "state": ("string", "object"),
     "choice": ("string",),
     "choices": ("array", "string"),
     "params": ("object",),

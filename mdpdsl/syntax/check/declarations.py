@@ -5,6 +5,7 @@ from typing import Any
 
 from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.core.limits import Limits
+from mdpdsl.syntax.builtins import NUMBERS
 from mdpdsl.syntax.check import overrides
 from mdpdsl.syntax.check.definitions import in_dependency_order
 from mdpdsl.syntax.check.distributions import check_draw
@@ -149,13 +150,29 @@ class Checker:
         axes, scope = self.resolver.axes(binding.axes, scope)
         symbols = binding.enum.ids if binding.enum else None
         domain = Domain(binding.domain.span, symbols=symbols, axes=axes)
-        if binding.type is None or binding.domain.kind != "range":
+        if binding.type is None or binding.type.kind != "number":
             return domain
+        if binding.domain.kind != "range":
+            return domain._replace(points=self._points(binding, scope))
         what = f"the range of {shown(binding.name)}"
         low, high = (
             self._typed(end, NUMBER, what, forbidden, scope) for end in binding.domain.args
         )
         return domain._replace(bounds=(low, high))
+
+    def _points(self, binding: Binding, scope: Scope) -> Typed:
+        resolver, written = self.resolver, binding.domain
+        value, what = resolver.check(written, scope), f"the domain of {shown(binding.name)}"
+        if value is not ERROR and value.type != NUMBERS:
+            hint = "write `LOW..HIGH`, or a list such as `linspace(0, 10, 21)`"
+            return resolver.mismatch(value, "a range or a list of numbers", written, what, hint)
+        if value.reads:
+            message, hint = (
+                f"{what} must be constant",
+                "list all points, and narrow with `when` or `where`",
+            )
+            return resolver.fail("not-constant", message, value.reader(-1).span, hint)
+        return value
 
     def _conditions(self, node: AstNode, written: list[AstNode]) -> tuple[Expr, ...]:
         """The names of states are joined into one test, since there may be thousands."""
@@ -207,7 +224,7 @@ class Checker:
         for binding in signature.arguments:
             domain = self._domain(binding, scope, _OF_CHOICE)
             value = (
-                Typed("local", binding.type, binding.span, origin=binding.origin)
+                Typed("local", binding.type, binding.span, None, READS_STATE, binding.origin)
                 if binding.type
                 else ERROR
             )

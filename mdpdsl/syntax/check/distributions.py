@@ -23,16 +23,20 @@ class TypedDraw(NamedTuple):
 
 
 def check_draw(
-    resolver: Resolver, node: AstNode, scope: Scope, check_value: ValueCheck
+    resolver: Resolver,
+    node: AstNode,
+    scope: Scope,
+    check_value: ValueCheck,
+    has_domain: bool = False,
 ) -> TypedDraw:
-    """`check_value` checks each value of a table."""
+    """`check_value` checks each value of a table. `has_domain` is true if it sets a variable."""
     node = _as_table(resolver, node, scope) or node
     if node.kind in ("table", "table_loop"):
         return _table(resolver, node, scope, check_value)
     definition = resolver.names.definitions.get(node.value) if node.kind == "call" else None
     is_hidden = definition and len(definition.args) > 2
     if node.kind == "call" and node.value in DISTRIBUTIONS and not is_hidden:
-        return _named(resolver, node, scope)
+        return _named(resolver, node, scope, has_domain)
     message = "this is not a distribution"
     hint = (
         "write `=` for a plain value, or draw from `{value: chance, ...}`, `poisson(4)` and so on"
@@ -89,8 +93,10 @@ def _table(resolver: Resolver, node: AstNode, scope: Scope, check_value: ValueCh
     return TypedDraw(Distribution(name, drawn.args, node.span, local), drawn)
 
 
-def _named(resolver: Resolver, node: AstNode, scope: Scope) -> TypedDraw:
+def _named(resolver: Resolver, node: AstNode, scope: Scope, has_domain: bool) -> TypedDraw:
     parameters, type = DISTRIBUTIONS[node.value]
+    if has_domain and parameters[2:] == (RANGE,) and len(node.args) == 2:
+        parameters = parameters[:2]
     if not resolver.takes(node, parameters):
         return _error()
     resolver.needs_unrolling |= node.value == "multinomial"

@@ -12,7 +12,7 @@ from mdpdsl.syntax.faults import Faults, shown
 from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import BOOL, DIRECTIONS, NUMBER, SYMBOL, Type
 
-_DOMAINS = "a domain is `LOW..HIGH`, `bool`, `{a, b, c}` or `direction`"
+_DOMAINS = "a domain is `LOW..HIGH`, `bool`, `{a, b, c}`, `direction` or a list of numbers"
 
 
 class WrittenAxis(NamedTuple):
@@ -71,6 +71,7 @@ class NameTable:
         self.kinds = {node.kind for node in declarations}
         self.by_kind: dict[str, list[AstNode]] = defaultdict(list)
         self.has_symbol_axes = False
+        self._defined = {n.args[0].value for n in declarations if n.kind in ("param", "let")}
         self._action_spans: dict[str, Span] = {}
         for node in declarations:
             self.by_kind[node.kind].append(node)
@@ -174,14 +175,29 @@ class NameTable:
             return binding._replace(type=BOOL)
         if enum := self._symbols_of(domain):
             return binding._replace(type=SYMBOL, enum=enum)
+        if self._may_be_points(domain):
+            return binding._replace(type=NUMBER)
         hint = _DOMAINS
         if domain.kind == "set":
-            hint = "braces hold symbols: for numbers write `LOW..HIGH`, and index a list with it"
+            hint = (
+                "braces hold symbols: for numbers write `LOW..HIGH`, or a list such as `[1, 2, 5]`"
+            )
         elif domain.kind == "list":
-            hint = "write `LOW..HIGH` for numbers, or `{a, b, c}` for symbols"
+            hint = "square brackets hold numbers: for symbols write `{a, b, c}`"
         self.skipped.update(each.value for each in domain.walk() if each.kind == "name")
         self.faults.add("bad-domain", "this is not a domain", domain.span, hint)
         return binding
+
+    def _may_be_points(self, domain: AstNode) -> bool:
+        """Whether it is worth checking as a list of numbers."""
+        if domain.kind == "list":
+            words = [each for each in domain.args if each.kind in ("name", "string")]
+            return len(words) < len(domain.args) or all(map(self._may_be_points, words))
+        if domain.kind == "name":
+            return domain.value in self._defined or domain.value in self.skipped
+        if domain.kind == "const":
+            return isinstance(domain.value, tuple)
+        return domain.kind in ("list_loop", "call", "index", "slice", "if")
 
     def _enum(self, members: Iterable[AstNode]) -> Enumeration:
         own: dict[str, Span] = {}

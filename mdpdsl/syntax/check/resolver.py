@@ -188,8 +188,14 @@ class Resolver(ListChecker):
         for parameter, value, written in zip(parameters, arguments, node.args, strict=True):
             wanted = PARAMETER_TYPES.get(parameter, NUMBER)
             if wanted.depth and value is not ERROR and not value.type.depth:
-                hint = f"write `{name}([a, b, c])`"
-                return self.mismatch(value, "a list", written, f"the argument of `{name}`", hint)
+                hint = f"write `{name}({'x, ' * bool(parameters[1:])}[a, b, c])`"
+                return self.mismatch(
+                    value,
+                    "a list",
+                    written,
+                    f"{'an' if parameters[1:] else 'the'} argument of `{name}`",
+                    hint,
+                )
             checked.append(self.expect(value, wanted, written, f"an argument of `{name}`"))
         if name == "cell_at":
             return self._cell_at(node, checked)

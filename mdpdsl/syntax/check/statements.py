@@ -5,7 +5,7 @@ from mdpdsl.syntax.check.distributions import check_draw
 from mdpdsl.syntax.check.expressions import Scope
 from mdpdsl.syntax.check.names import Binding, names_an_index
 from mdpdsl.syntax.check.resolver import Resolver
-from mdpdsl.syntax.check.typed import ERROR, READS_STEP, Typed
+from mdpdsl.syntax.check.typed import ERROR, READS_STATE, READS_STEP, Typed
 from mdpdsl.syntax.faults import counted, shown
 from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import (
@@ -50,7 +50,7 @@ class BlockChecker:
             if scope.get(name) is not ERROR:
                 names.duplicate(name, span, first, hint)
         local = Local(name, value.type, span)
-        use = Typed("local", value.type, span, local, origin=value.origin)
+        use = Typed("local", value.type, span, local, value.reads & READS_STATE, value.origin)
         scope[name] = ERROR if value is ERROR else use
         return local
 
@@ -78,9 +78,11 @@ class BlockChecker:
             hint = "only a policy names actions"
             self.resolver.mismatch(value, "a number, condition or symbol", node, "a local", hint)
 
-    def _source(self, node: AstNode, scope: Scope) -> tuple[Distribution | None, Typed]:
+    def _source(
+        self, node: AstNode, scope: Scope, has_domain: bool = False
+    ) -> tuple[Distribution | None, Typed]:
         if node.kind == "draw":
-            return check_draw(self.resolver, node.args[1], scope, self.resolver.check)
+            return check_draw(self.resolver, node.args[1], scope, self.resolver.check, has_domain)
         return None, self.resolver.check(node.args[1], scope)
 
     def _assignment(self, node: AstNode, scope: Scope) -> Statement | None:
@@ -122,7 +124,7 @@ class BlockChecker:
         resolver, (_, written, *indices) = self.resolver, node.args
         spelt = shown(binding.name + ("" if resolver.in_start else "'"))
         if len(known) == len(indices):
-            distribution, value = self._source(node, scope)
+            distribution, value = self._source(node, scope, has_domain=True)
             depth = len(binding.axes) - len(indices)
             part = binding._replace(type=binding.type and binding.type._replace(depth=depth))
             what = f"the value of {'a part of ' * bool(indices)}{spelt}"

@@ -104,6 +104,8 @@ def test_storms_compressions_and_variables(tmp_path, compression):
         ("recycling_robot", "Rmax=? [Cdiscount={}]"),
         ("slippery_grid", "Rmax=? [Cdiscount={}]"),
         ("gambler", "Rmax=? [C]"),
+        ("aiyagari", "Rmax=? [Cdiscount={}]"),
+        ("ring", "Rmax=? [Cdiscount={}]"),
     ],
 )
 def test_storm_reads_our_examples(tmp_path, name, formula):

@@ -41,6 +41,7 @@ def test_a_bare_model_gives_what_the_command_line_gives(service):
         ("check", "", {}),
         ("evaluate", "policy=always_up", {"policy": "always_up"}),
         ("explain", "state=row=0,col=5", {"state": "row=0,col=5"}),
+        ("explain", 'state={"row":0,"col":5}', {"state": {"row": 0, "col": 5}}),
         ("simulate", "episodes=20&seed=3", {"episodes": 20, "seed": 3}),
         ("sweep", "vary=slip=0:0.2:3", {"vary": {"slip": "0:0.2:3"}}),
         ("plan", "from=row=0,col=5", {"state": "row=0,col=5"}),

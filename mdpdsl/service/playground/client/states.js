@@ -4,7 +4,7 @@ export class States {
   #byLabel = null;
   #levels = new Map();
 
-  /** `variables` are those of `check`: `{name, low, high}` or `{name, values}`. */
+  /** `variables` are those of `check`: `{name, low, high}`, `{name, values}` or `{name, points}`. */
   constructor(variables, columns) {
     this.variables = variables;
     this.columns = variables.map(({ name }) => columns[name]);
@@ -24,8 +24,11 @@ export class States {
   /** The position of the state that the API calls `label`, or undefined. */
   find(label) {
     this.#byLabel ??= new Map(this.columns[0].map((_, state) => [this.label(state), state]));
+    // The API may spell a point as `1e-05` where JavaScript has `0.00001`.
+    const respelt = label.replace(/=(-?[\d.]+e[-+]\d+)/g, (_, point) => `=${Number(point)}`);
     return (
       this.#byLabel.get(label) ??
+      this.#byLabel.get(respelt) ??
       (this.isBare ? this.#byLabel.get(label.replace("state=", "")) : undefined)
     );
   }

@@ -35,8 +35,8 @@ export const leftTicks = (x, y, ticks) =>
     svg("text", { x: x.from - 6, y: y.at(value) + 4, "text-anchor": "end" }, text),
   ]);
 
-export const bottomTicks = (x, bottom, title) => [
-  ticksOf(x, Math.max(3, (x.to - x.from) / 60), 1).map(([value, text]) =>
+export const bottomTicks = (x, bottom, title, leastStep = 1) => [
+  ticksOf(x, Math.max(3, (x.to - x.from) / 60), leastStep).map(([value, text]) =>
     svg("text", { x: x.at(value), y: bottom + 16, "text-anchor": "middle" }, text),
   ),
   svg(

@@ -66,7 +66,7 @@ export function actionScale(frames) {
     for (const action of policy) if (action) taken.add(action);
   }
   const actions = [...taken].sort(new Intl.Collator("en", { numeric: true }).compare);
-  const parts = actions.map((action) => action.match(/^(.+)\((-?\d+)\)$/));
+  const parts = actions.map((action) => action.match(/^(.+)\((-?\d+(?:\.\d+)?(?:e[-+]\d+)?)\)$/));
   const argument =
     parts.length && parts.every((part) => part && part[1] === parts[0][1]) ? parts[0][1] : null;
   const heights = new Map(actions.map((action, a) => [action, argument ? Number(parts[a][2]) : a]));
@@ -82,6 +82,7 @@ export function actionScale(frames) {
   return {
     actions,
     argument,
+    isWhole: [...heights.values()].every(Number.isInteger),
     isFew,
     hasTerminal: frames[0].policy.includes(null),
     low: shades.low,

@@ -8,13 +8,14 @@ const [HEIGHT, VALUE_TOP, VALUE_BOTTOM, POLICY_TOP, POLICY_BOTTOM] = [300, 22, 1
 const MOST_DOTS = 40;
 
 export function curveView({ states, shown, axes, scale, actions, quantity, width, goal, onPoint }) {
+  const { name, points } = states.variables[axes[0]];
   const levelOf = (point) => states.columns[axes[0]][shown[point]];
   const x = axis(levelOf(0), levelOf(shown.length - 1), actions.argument ? 46 : 72, width - 14);
   const xOf = (point) => x.at(levelOf(point));
   const policyAxis = axis(actions.low, actions.high, POLICY_BOTTOM, POLICY_TOP);
   const stride = Math.ceil(actions.actions.length / 5);
   const policyTicks = actions.argument
-    ? ticksOf(policyAxis, 3, 1)
+    ? ticksOf(policyAxis, 3, actions.isWhole ? 1 : 0)
     : actions.actions
         .map((action, a) => [a, shorten(action, 10)])
         .filter(([a]) => a % stride === 0);
@@ -68,7 +69,7 @@ export function curveView({ states, shown, axes, scale, actions, quantity, width
       actions.argument ? `${actions.argument}(…)` : "policy",
     ),
     leftTicks(x, policyAxis, policyTicks),
-    bottomTicks(x, POLICY_BOTTOM, states.variables[axes[0]].name),
+    bottomTicks(x, POLICY_BOTTOM, name, points ? 0 : 1),
     lines,
     marker,
   );

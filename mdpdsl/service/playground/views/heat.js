@@ -1,21 +1,36 @@
-// Two variables as heat maps of the values and of the policy. A state is one pixel of a canvas.
+// Two variables as heat maps of the values and of the policy. A state is a pixel of a canvas, or a few.
 
 import { ARROW_KEYS, html, shorten } from "../lib/dom.js";
-import { clamp } from "../lib/numbers.js";
+import { clamp, show } from "../lib/numbers.js";
 import { actionKey } from "./legend.js";
 
 const MOST_PIXELS = 1000; // along a side; beyond it, neighbours share a pixel
+const SCALED_PIXELS = 300; // along a side whose points are unevenly spaced
 
-/** One variable along a side: how many pixels it takes, and each state's pixel. */
+/** Where each level's pixels begin, and where the last one's end. A real grid is drawn to scale. */
+function edgesOf(levels, isReal) {
+  const gaps = levels.slice(1).map((level, before) => level - levels[before]);
+  if (!isReal || gaps.every((gap) => Math.abs(gap / gaps[0] - 1) < 1e-6)) {
+    const size = Math.min(levels.length, MOST_PIXELS);
+    return [...levels.keys(), levels.length].map((at) => Math.floor((at * size) / levels.length));
+  }
+  const middles = gaps.map((gap, before) => levels[before] + gap / 2);
+  const span = levels.at(-1) - levels[0];
+  const pixelAt = (level) => Math.floor((SCALED_PIXELS * (level - levels[0])) / span);
+  return [0, ...middles.map(pixelAt), SCALED_PIXELS];
+}
+
+/** One variable along a side: how many pixels it takes, and each state's first and last pixel. */
 function sideOf(states, v, levels) {
-  const size = Math.min(levels.length, MOST_PIXELS);
-  const pixels = new Map(
-    levels.map((level, position) => [level, Math.floor((position * size) / levels.length)]),
+  const { name, points } = states.variables[v];
+  const edges = edgesOf(levels, Boolean(points));
+  const spans = new Map(
+    levels.map((level, at) => [level, [edges[at], Math.max(edges[at], edges[at + 1] - 1)]]),
   );
-  const labels = [levels[0], states.variables[v].name, levels.at(-1)].map((text) =>
-    shorten(String(text), 16),
-  );
-  return { size, levels, labels, pixelOf: (state) => pixels.get(states.columns[v][state]) };
+  const spanOf = (state) => spans.get(states.columns[v][state]) ?? [];
+  const end = (level) => (points ? show(level) : shorten(String(level), 16));
+  const labels = [end(levels[0]), shorten(name, 16), end(levels.at(-1))];
+  return { size: edges.at(-1), levels, labels, spanOf, pixelOf: (state) => spanOf(state)[0] };
 }
 
 export function heatView({
@@ -39,8 +54,11 @@ export function heatView({
   const down = sideOf(states, axes[0], grid ? everyCell[0] : levelsOf(axes[0]).toReversed());
   const across = sideOf(states, axes[1], grid ? everyCell[1] : levelsOf(axes[1]));
   const stateAt = new Int32Array(down.size * across.size).fill(-1);
-  for (const state of shown)
-    stateAt[down.pixelOf(state) * across.size + across.pixelOf(state)] = state;
+  for (const state of shown) {
+    const [[top, bottom], [left, right]] = [down.spanOf(state), across.spanOf(state)];
+    for (let row = top; row <= bottom; row++)
+      stateAt.fill(state, row * across.size + left, row * across.size + right + 1);
+  }
   let cursor = [0, 0];
 
   function moveTo(row, column) {
