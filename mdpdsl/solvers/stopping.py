@@ -7,12 +7,14 @@ import numpy as np
 
 from mdpdsl.core.arrays import Floats, largest
 from mdpdsl.model.answer import Snapshot
+from mdpdsl.solvers.algorithms.registry import ALGORITHMS
 from mdpdsl.solvers.bounds.problem import Estimate, Iterate, Iterates, Problem
 from mdpdsl.solvers.monitor import Kind, Monitor
 from mdpdsl.solvers.settings import RELATIVE_TOLERANCE
 
 _NOISE = 3  # a residual within this many rounding errors cannot be told from zero
 _NEAR_NOISE = 1e4
+_PATIENCE = 60  # linear systems, in which the residual should halve
 
 
 class Stopped(NamedTuple):
@@ -26,6 +28,7 @@ class StoppingRule:
         self._problem, self._monitor, self._settings = problem, monitor, monitor.settings
         self._tolerance = self._settings.tolerance or RELATIVE_TOLERANCE
         self._least_unsettled, self._least_at = math.inf, 0
+        self._halved_to, self._halved_at = math.inf, 0
         self._proved: Estimate | None = None
 
     def run(self, iterates: Iterates) -> Stopped:
@@ -89,7 +92,7 @@ class StoppingRule:
         unsettled, rounding = self._problem.unsettled(iterate), iterate.backup.rounding
         if unsettled < self._least_unsettled:
             self._least_unsettled, self._least_at = unsettled, self._monitor.iterations
-        if iterate.exhausted:
+        if iterate.exhausted or self._is_stuck(iterate, unsettled):
             return True
         if unsettled <= _NOISE * rounding and not (self._settings.theta or iterate.provisional):
             best_possible = estimate.bound * rounding / (unsettled + rounding) if rounding else 0.0
@@ -97,6 +100,18 @@ class StoppingRule:
                 return True
         stalled = self._monitor.iterations - self._least_at > 20 + self._monitor.iterations // 10
         return stalled and self._least_unsettled <= _NEAR_NOISE * rounding
+
+    def _is_stuck(self, iterate: Iterate, unsettled: float) -> bool:
+        """Whether rounding defeats the linear systems of a method that should take few steps."""
+        settings, iterations = self._settings, self._monitor.iterations
+        if not ALGORITHMS[settings.algorithm].solves_systems or settings.evaluation != "exact":
+            return False
+        if unsettled < self._halved_to / 2:
+            self._halved_to, self._halved_at = unsettled, iterations
+        # News takes more steps to cross a large model: for the textbook, up to one for each state.
+        may_crawl = settings.algorithm != "auto" and iterate.policy_changes
+        crossing = self._problem.bellman.state_count // (1 if may_crawl else 100)
+        return iterations - self._halved_at > _PATIENCE + crossing
 
     def _snap(
         self,

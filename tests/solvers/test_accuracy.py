@@ -104,3 +104,16 @@ def test_the_default_policy_has_settled_on_a_fine_grid():
         }""")
     found, exact = mdpdsl.solve(mdp), mdpdsl.solve(mdp, tolerance=1e-12)
     assert exact.converged and np.array_equal(found.action_ids, exact.action_ids)
+
+
+def test_a_tiny_share_of_time_on_a_lattice_has_six_digits():
+    """Two queues that share only the clock: each is geometric, whatever the other does."""
+    mdp = mdpdsl.loads("""average; minimize; state a: 0..70; state b: 0..70; start a + b == 0
+        action serve(fast: bool) {
+          e ~ {0: 0.05, 1: 0.3 + 0.2 * fast, 2: 0.1, 3: 0.3, 4: 0.25 - 0.2 * fast}
+          a' = clamp(a + (e == 0) - (e == 1), 0, 70)
+          b' = clamp(b + (e == 2) - (e == 3), 0, 70)
+          cost a == 70
+        }""")
+    solution = mdpdsl.solve(mdp)
+    assert solution.converged and solution.start_value == pytest.approx(0.9e-70, rel=1e-6, abs=0)

@@ -109,7 +109,7 @@ def test_the_text_says_whether_more_iterations_would_help():
 
 @pytest.mark.parametrize("algorithm", ["auto", "policy-iteration"])
 def test_small_stiff_models_against_exact_fractions(algorithm):
-    for seed in range(200):
+    for seed in [*range(200), 1149, 2799, 3414]:  # in the last three, systems cannot be solved
         mdp = stiff.stiff_model(seed, 24)
         answer = solve(mdp, Settings(algorithm))
         assert answer.converged, seed
@@ -160,3 +160,20 @@ def test_a_random_policy_in_a_stiff_model():
     cycles = (0.25 + 1e-8) / 1e-8
     assert result.answer.converged
     assert result.start_value == pytest.approx(cycles / 2e-8 + 1e8, rel=1e-9)
+
+
+def test_a_lattice_on_which_the_cheapest_action_takes_for_ever():
+    mdp = mdpdsl.loads("""minimize; discount 1; state a: 0..100; state b: 0..100
+        terminal a + b == 0
+        action serve(fast: bool) {
+          e ~ {0: 0.1, 1: 0.02 + 0.4 * fast, 2: 0.3, 3: 0.58 - 0.4 * fast}
+          let passes = e == 1 and a > 0 and b < 100
+          a' = min(a + (e == 0), 100) - passes
+          b' = max(b - (e == 2), 0) + passes
+          cost 0.01 + fast
+        }""")
+    solution = mdpdsl.solve(mdp)
+    earned = mdpdsl.evaluate(mdp, solution)
+    assert solution.converged and earned.values == pytest.approx(solution.values, abs=2e-6)
+    # Each of the 100 jobs takes at least 1 / 0.42 steps of fast service, or far more of slow.
+    assert solution.value("a=100,b=0") > 100 / 0.42

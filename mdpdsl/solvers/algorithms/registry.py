@@ -36,6 +36,7 @@ class Variants(NamedTuple):
     average: Callable[[], Callable[[AverageProblem, Settings], Iterates]] | None = None
     is_backward_induction: bool = False  # under a horizon
     only_backs_up: bool = False  # it starts from zero, and never evaluates a policy
+    solves_systems: bool = False
 
 
 ALGORITHMS: dict[str, Variants] = {
@@ -43,6 +44,7 @@ ALGORITHMS: dict[str, Variants] = {
         lambda: auto,
         lambda: average.warm_started_policy_iteration,
         is_backward_induction=True,
+        solves_systems=True,
     ),
     "value-iteration": Variants(
         lambda: value_iteration,
@@ -53,9 +55,13 @@ ALGORITHMS: dict[str, Variants] = {
     "gauss-seidel": Variants(lambda: gauss_seidel, only_backs_up=True),
     "q-iteration": Variants(lambda: q_iteration, is_backward_induction=True, only_backs_up=True),
     "prioritized-sweeping": Variants(lambda: prioritized_sweeping, only_backs_up=True),
-    "policy-iteration": Variants(lambda: policy_iteration, lambda: average.policy_iteration),
+    "policy-iteration": Variants(
+        lambda: policy_iteration, lambda: average.policy_iteration, solves_systems=True
+    ),
     "truncated-policy-iteration": Variants(lambda: truncated_policy_iteration),
-    "linear-program": Variants(lambda: linear_program, lambda: average.linear_program),
+    "linear-program": Variants(
+        lambda: linear_program, lambda: average.linear_program, solves_systems=True
+    ),
 }
 SUITABLE: dict[Criterion, tuple[str, ...]] = {
     "discounted": tuple(ALGORITHMS),

@@ -19,12 +19,20 @@ from mdpdsl.solvers.reductions.end_components import collapse
 # A proof needs more bits than the logarithm of the steps that a policy takes. More bits cost little
 # beside the interpreter, so they rise fast. The last serves for 10 ** 4000 steps.
 _BITS = (256, 1024, 4096, 16384)
-_ELIMINATED_WHOLE = 1100  # states; a dense matrix of this size takes minutes
+_ANY_COST = 1100  # states; a dense matrix of this size takes minutes
+# A larger model gets fewer tries, and only while the interpreter takes seconds for each.
+_MOST_TRANSITIONS, _IMPROVEMENTS = 50_000, 30
+
+
+def _precisions(dynamics: Dynamics) -> tuple[int, ...]:
+    if dynamics.state_count <= _ANY_COST:
+        return _BITS
+    return _BITS[1::2] if dynamics.transition_count <= _MOST_TRANSITIONS else ()
 
 
 def sharper_values(dynamics: Dynamics, discount: float) -> Iterator[Estimate]:
     """With a discount of 1, going on for ever must lose without limit."""
-    for bits in _BITS:
+    for bits in _precisions(dynamics):
         with gmpy2.context(precision=bits):
             solved = _solve(dynamics, discount)
         values, errors = _rounded(solved.values, solved.errors)
@@ -38,7 +46,7 @@ def sharper_gains(dynamics: Dynamics) -> Iterator[Estimate]:
     more than its greatest h v, and no recurrent class of the policy less than its least.
     """
     everywhere = np.ones(dynamics.state_count, np.bool_)
-    for bits in _BITS:
+    for bits in _precisions(dynamics):
         with gmpy2.context(precision=2 * bits):
             haste = gmpy2.exp2(-bits)
             values, errors, choices = _solve(dynamics, 1 - haste)
@@ -81,7 +89,9 @@ def _solve(dynamics: Dynamics, discount: Any) -> PartialSolution:
     epsilon: Any = gmpy2.exp2(1 - gmpy2.get_context().precision)
     arithmetic = Arithmetic(epsilon, TIE / EPSILON * epsilon, 0.0, UNDERFLOW * epsilon)
     decomposition = Decomposition(wide, widen(discount), arithmetic, strong_components(dynamics))
-    effort = Effort(0, 100 + dynamics.state_count // 10, _ELIMINATED_WHOLE, both_ways=False)
+    effort = Effort(0, _IMPROVEMENTS, 0, both_ways=False)
+    if dynamics.state_count <= _ANY_COST + 1:  # merging end components adds a state
+        effort = effort._replace(improvements=_ANY_COST, dense_states=_ANY_COST)
     for _ in decomposition.unproved(effort, NO_INDICES):
         pass
     return decomposition.solution

@@ -12,9 +12,11 @@ from mdpdsl.solvers.bounds.problem import Estimate, Problem
 from mdpdsl.solvers.components.decomposition import Decomposition, Effort, in_doubles
 from mdpdsl.solvers.graph.model_graph import strong_components
 from mdpdsl.solvers.monitor import Monitor
+from mdpdsl.solvers.operators.restriction import chain_of
 from mdpdsl.solvers.operators.sparse import NO_NOISE, SparseOperator
-from mdpdsl.solvers.policy_evaluation.gain import GainAndBias, centred_bias
+from mdpdsl.solvers.policy_evaluation.gain import gain_and_bias
 from mdpdsl.solvers.precision.advantages import LARGEST_SPLIT, advantages
+from mdpdsl.solvers.precision.regeneration import gains_by_cycles
 lazy from mdpdsl.solvers.precision.multiprecision import sharper_gains, sharper_values
 
 # Takes a problem and a tolerance, and solves it in doubles. The estimate is of the whole model.
@@ -23,9 +25,6 @@ type Resolver = Callable[[Problem, float], Estimate]
 _SHAPINGS = 3
 _PATIENT = Effort(sweeps=4000, improvements=200, dense_states=1500, both_ways=True)
 _MOST_SWEEPS_SHARED = 100  # in place, a shared distribution is summed for every choice
-# The interpreter takes some seconds for this many transitions, at each precision.
-_MULTIPRECISION_TRANSITIONS = 300_000
-_MULTIPRECISION_STATES = 1100  # are always tried, however many transitions they have
 
 
 def refined(problem: Problem, estimate: Estimate, monitor: Monitor, resolve: Resolver) -> Estimate:
@@ -36,7 +35,8 @@ def refined(problem: Problem, estimate: Estimate, monitor: Monitor, resolve: Res
         for sharper in _attempts(problem, estimate, monitor, resolve):
             if sharper is not None:
                 earlier = estimate
-                if monitor.shortfall(sharper) <= monitor.shortfall(estimate):
+                is_tighter = sharper.bound < estimate.bound / 2
+                if is_tighter or monitor.shortfall(sharper) < monitor.shortfall(estimate):
                     estimate = sharper
                 monitor.record_leap(earlier, estimate)
             if monitor.shortfall(estimate) <= 1 or monitor.is_out_of_iterations:
@@ -64,19 +64,17 @@ def _attempts(
         has_gained, estimate = shaped.bound < estimate.bound / 1000, shaped
         if not has_gained:
             break
-    if not is_average and bellman.transition_count <= _MOST_SWEEPS_SHARED * bellman.work:
-        yield problem.lifted(_by_components(bellman))
+    if bellman.transition_count <= _MOST_SWEEPS_SHARED * bellman.work:
+        if isinstance(problem, AverageProblem):
+            for found in gains_by_cycles(bellman.dynamics, estimate.choices, _by_components):
+                yield _centred(problem, found)
+        else:
+            yield problem.lifted(_by_components(bellman))
     accuracy.accepts_cancelling = True
     yield None
-    if (
-        bellman.state_count <= _MULTIPRECISION_STATES
-        or bellman.transition_count <= _MULTIPRECISION_TRANSITIONS
-    ):
-        dynamics = bellman.dynamics
-        precise = (
-            sharper_gains(dynamics) if is_average else sharper_values(dynamics, bellman.discount)
-        )
-        yield from map(problem.lifted, precise)
+    dynamics = bellman.dynamics
+    precise = sharper_gains(dynamics) if is_average else sharper_values(dynamics, bellman.discount)
+    yield from map(problem.lifted, precise)
 
 
 def _by_shaping(
@@ -96,16 +94,20 @@ def _by_shaping(
     reward, noise = advantages(bellman.dynamics, bellman.discount, potential, level)
     dynamics = bellman.dynamics._replace(reward=reward, terminal_value=np.zeros(len(values)))
     shaped = problem.with_operator(SparseOperator(dynamics, bellman.discount, noise))
-    found, bias = resolve(shaped, tolerance), None
-    if found.bias is None:
-        values = potential + found.values
-    else:
-        assert isinstance(problem, AverageProblem)
-        values = level + found.values
-        near = GainAndBias(values, potential + found.bias)
-        bias = centred_bias(bellman, found.choices, near, problem.solver_state).bias
+    found = resolve(shaped, tolerance)
+    values = found.values + (potential if found.bias is None else level)
     errors = found.errors_or_bound + EPSILON * np.abs(values)
-    return problem.lifted(Estimate(values, found.choices, float(errors.max()), errors, bias))
+    sharper = Estimate(values, found.choices, float(errors.max()), errors)
+    if found.bias is None:
+        return problem.lifted(sharper)
+    return _centred(problem, sharper._replace(bias=potential + found.bias))
+
+
+def _centred(problem: Problem, estimate: Estimate) -> Estimate:
+    """With its bias, which is right only up to a constant, at the mean of zero."""
+    assert estimate.bias is not None
+    chain = chain_of(problem.bellman.dynamics, estimate.choices, ~problem.bellman.is_terminal)
+    return estimate._replace(bias=estimate.bias - gain_and_bias(chain, estimate.bias).gain)
 
 
 def _by_components(bellman: SparseOperator) -> Estimate:

@@ -37,6 +37,7 @@ _RETRIES = 10  # linear systems that may fail before an undiscounted solve gives
 _MOST_PATIENCE = 20  # sweeps
 _MOST_DISCOUNT_FOR_SWEEPS = 0.995
 _CHEAP_WORK = 100_000  # inner-loop steps in a backup
+_HASTE, _HURRIED_STEPS = 1e-6, 200
 _POLISHING = 4  # further iterations
 
 Phase = Generator[Iterate, None, Iterate]  # returns its last iterate once it stops paying
@@ -232,5 +233,18 @@ class _InexactPolicyIteration:
         solved = None if values is backup.values else self._problem.plausible(values)
         if solved is None:  # the system was too badly conditioned, but a sweep never is
             self._failures += 1
+            if self._failures == 1 and bellman.discount == 1 and not self._small:
+                return self._in_haste(), level
             return backup.improved - level, level
         return solved, level
+
+    def _in_haste(self) -> Floats:
+        """The values of a policy that cannot take for ever: the best under a slight discount."""
+        dynamics, problem = self._bellman.dynamics, self._problem
+        # Without a toll on each step, putting off a loss would pay.
+        toll = _HASTE * (2 * largest(dynamics.terminal_value) + largest(dynamics.reward) or 1.0)
+        tolled = SparseOperator(dynamics._replace(reward=dynamics.reward - toll), 1.0)
+        backup = nearly_optimal(tolled, 1 - _HASTE, _HURRIED_STEPS, problem.zero_values)
+        self._choices = self._ending = problem.ending(backup.choices)
+        self._solver_state = LinearSolverState()
+        return backup.values
