@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.timing import Timed
-from mdpdsl.analysis.planning.proof import looping
 from mdpdsl.core.arrays import Floats, Integers, owners
 from mdpdsl.model.mdp import MDP
 from mdpdsl.model.objective import Objective
+from mdpdsl.solvers.operators.restriction import looping
 
 Clock = Callable[[Callable[[], Any]], Timed[Any]]
 # One fresh solve, giving the values with more being better. Only the solving is on the clock.

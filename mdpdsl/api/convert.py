@@ -31,6 +31,7 @@ def from_arrays(
     horizon: int | None = None,
     average: bool = False,
     minimize: bool = False,
+    endless: float | None = None,
     layout: Layout = "toolbox",
     s_indices: Any = None,
     a_indices: Any = None,
@@ -50,11 +51,14 @@ def from_arrays(
     "pairs"     [pair, next]                [pair], with `s_indices` and `a_indices`
 
     A reward of -inf marks an action as unavailable; with `minimize`, `R` holds costs and the mark
-    is +inf. `states` and `actions` are names. `start` is a state or a probability for each.
+    is +inf. A state that has nothing else is worth that infinity.
+    `states` and `actions` are names. `start` is a state or a probability for each.
     `terminal` lists states, or maps them to their values. `final_value` is each state's worth
     after the last step of a horizon. The model keeps no reference to the arrays.
     """
-    objective = objective_of(ReadOptions(discount, horizon, average, minimize, limits=limits))
+    objective = objective_of(
+        ReadOptions(discount, horizon, average, minimize, limits=limits, endless=endless)
+    )
     arrays = ArrayArguments(
         P, R, layout, s_indices, a_indices, None, states, actions, start, terminal, final_value
     )

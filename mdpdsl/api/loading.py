@@ -20,6 +20,7 @@ lazy from mdpdsl.compiler import compile_text
 lazy from mdpdsl.compiler.backends.on_demand import Explorer
 
 Params = Mapping[str, Any]
+Endless = Literal["inf", "-inf", "0"]
 
 _CHUNK_BYTES = 2**24
 # What a model in our own language writes in place of each option for other formats.
@@ -27,6 +28,7 @@ _DECLARED_AS = {
     "horizon": "declare `horizon steps` with `param steps = 10`, and change that with {set}",
     "average": "declare `average` in the model",
     "minimize": "declare `minimize` in the model",
+    "endless": "declare `endless value inf` in the model",
     "reward": "the model's `reward` and `cost` statements are its rewards",
     "terminal": "declare `terminal CONDITION` in the model",
     "columns": "if this is a table, say so with {as_csv}",
@@ -41,6 +43,7 @@ class LoadOptions(TypedDict, total=False):
     horizon: int | None
     average: bool
     minimize: bool
+    endless: Endless | float | None
     reward: str | None
     terminal: Mapping[str, float | str] | None
     columns: Mapping[str, str] | None
@@ -90,6 +93,12 @@ def loads(
     minimize: Annotated[
         bool, Option("Read the numbers as costs, for a format without an objective.")
     ] = False,
+    endless: Annotated[
+        Endless | float | None,
+        Option(
+            "With a discount of 1: the value of never ending, for a format without an objective."
+        ),
+    ] = None,
     reward: Annotated[str | None, Option("The reward structure of a UMB file.")] = None,
     terminal: Annotated[
         Mapping[str, float | str] | None,
@@ -126,6 +135,7 @@ def loads(
         _column_roles(columns),
         name,
         limits,
+        None if endless is None else float(endless),
     )
     if form == "mdp":
         return _compile(text, params, reading, lazy)

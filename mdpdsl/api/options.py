@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from mdpdsl.core.diagnostics import OptionError, bad_option, did_you_mean
 from mdpdsl.core.doors import option
-lazy from mdpdsl.model.labels import label_of
+lazy from mdpdsl.model.spelling import label_of
 
 # `choices` is a list of words, which text gives with commas. The doors read the last three in
 # their own ways, and the task validates them:

@@ -45,6 +45,11 @@ def greatest_per_group(group: Integers, values: Floats, size: int) -> Floats:
     return greatest
 
 
+def finite_part(values: Floats) -> Floats:
+    """With 0 in place of each infinity."""
+    return np.where(np.isfinite(values), values, 0.0)
+
+
 def largest(values: Floats) -> float:
     """The largest absolute value."""
     return float(max(values.max(initial=0.0), -values.min(initial=0.0)))

@@ -8,7 +8,7 @@ A member is read from the attribute of its own name, unless `source` is a dotted
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -31,6 +31,13 @@ class Shape(NamedTuple):
     is_group: bool = False
 
 
+def json_value(value: Any) -> Any:
+    """Plain data, such as the params, with each infinity as `json_number` has it."""
+    if isinstance(value, Mapping):
+        return {key: json_value(each) for key, each in value.items()}
+    return list(map(json_value, value)) if isinstance(value, list) else json_number(value)
+
+
 def json_number(value: Any) -> Any:
     """JSON has no infinities, so they are strings. What mixes both has no value, and is null."""
     if not isinstance(value, float):
@@ -46,7 +53,7 @@ FLAG = Shape({"type": "boolean"}, bool)
 FINITE = Shape({"type": "number"})
 NUMBER = Shape({"anyOf": [FINITE.schema, {"enum": ["Infinity", "-Infinity"]}]}, json_number)
 PLAIN = Shape({"type": ["integer", "string", "boolean"]})
-MAPPING = Shape({"type": "object"}, dict)
+MAPPING = Shape({"type": "object"}, json_value)
 
 
 def one_of(*words: str) -> Shape:

@@ -1,11 +1,9 @@
 """The names of states and actions. They are stored as numbers and spelt out only on demand."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-lazy import json
 lazy import re
 
 import numpy as np
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from mdpdsl.core.arrays import ActionIds, Integers
 from mdpdsl.core.diagnostics import did_you_mean, fault
 from mdpdsl.model.points import Points
+from mdpdsl.model.spelling import entries_of, from_json
 
 Plain = int | float | bool | str
 
@@ -103,7 +102,7 @@ class StateSchema:
         only = self.variables[0]
         if self.bare and label in (only.symbols or ()):
             return (only.parse(label),)
-        text = _from_json(label)
+        text = from_json(label)
         if self.bare:
             return (only.parse(text.strip().removeprefix(f"{only.name}=")),)
         before, *pieces = self._assignment.split(self._without_empty_arrays(text))
@@ -146,48 +145,12 @@ class StateSchema:
         if name not in self.arrays:
             yield name, text
             return
-        names, entries = self.arrays[name], _entries(text)
+        names, entries = self.arrays[name], entries_of(text)
         if len(entries) != len(names):
             message = f"`{name}` takes a list of {len(names)}, not `{text:.60}`"
             raise fault("unknown-state", message, hint=f"they are `{names[0]}` to `{names[-1]}`")
         for pair in zip(names, entries, strict=True):
             yield from self._elements(*pair)
-
-
-def label_of(state: Mapping[Any, Any]) -> str:
-    """A label that `StateSchema.parse` reads, from the values by name."""
-    return ",".join(f"{name}={plain_text(value)}" for name, value in state.items())
-
-
-def plain_text(value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value  # numpy's arrays and numbers
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(plain_text, value))}]"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _from_json(label: str) -> str:
-    if label.lstrip().startswith("{"):
-        with suppress(ValueError, RecursionError):
-            return label_of(json.loads(label))
-    return label
-
-
-def _entries(text: str) -> list[str]:
-    """Of a list as text, but for empty rows, which have no variables. Anything else has none."""
-    if not (text.startswith("[") and text.endswith("]")):
-        return []
-    entries: list[str] = []
-    depth = 0
-    for piece in text[1:-1].split(","):
-        if depth:
-            entries[-1] += "," + piece
-        else:
-            entries.append(piece)
-        depth += piece.count("[") - piece.count("]")
-    return [each.strip() for each in entries if each.strip("[], ")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -269,6 +232,11 @@ class Actions:
     def named(cls, names: Sequence[str]) -> Actions:
         schemas = tuple(map(ActionSchema, names))
         return cls(schemas, np.arange(len(names)), np.zeros((len(names), 0), np.int64))
+
+    @classmethod
+    def numbered(cls, count: int) -> Actions:
+        schema = ActionSchema("choice", (Variable("position", 0, count - 1),))
+        return cls((schema,), np.zeros(count, np.int64), np.arange(count)[:, None])
 
     def __len__(self) -> int:
         return len(self.schema)

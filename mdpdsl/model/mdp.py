@@ -89,6 +89,7 @@ class MDP:
     warnings: tuple[Diagnostic, ...] = ()
     left_out: tuple[str, ...] = ()  # what its file has besides, such as "the labels a, b"
     limits: Limits = DEFAULT_LIMITS
+    has_ruinous_step: bool = False  # a reward is -inf at some step after the first
 
     # Ways back to the source, set by a front end that has them.
     # Only if actions read `step`: builds one step's dynamics, so that not all are kept at once.
@@ -107,6 +108,13 @@ class MDP:
     def terminal_value(self) -> Floats:
         """Of each state; 0 where it is not terminal."""
         return self.dynamics.terminal_value
+
+    @cached_property
+    def has_infinities(self) -> bool:
+        """Whether a reward, or a terminal, final or endless value, is infinite."""
+        numbers = (self.dynamics.reward, self.terminal_value, self.final_value)
+        is_ruinous = any(each is not None and each.min(initial=0) == -np.inf for each in numbers)
+        return is_ruinous or self.has_ruinous_step or bool(self.objective.endless_reward)
 
     def dynamics_at(self, step: int) -> Dynamics:
         return self.build_step(step) if self.build_step and step else self.dynamics

@@ -18,7 +18,8 @@ class Dynamics(NamedTuple):
 
     A choice is an action in a state. A state without choices is terminal. Choices may share a
     distribution. Each distribution belongs to some choice, lists a successor at most once, in any
-    order, and has positive probabilities that sum to 1 but for rounding. All numbers are finite.
+    order, and has positive probabilities that sum to 1 but for rounding. A reward or a terminal
+    value may be -inf, which `solvers.reductions.infinite` keeps from the algorithms.
     The arrays have exactly these types, are C-contiguous and are never written to; they keep
     numpy's writeable flag, since numba would compile every kernel again for read-only arrays.
 

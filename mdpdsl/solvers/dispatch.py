@@ -1,6 +1,9 @@
 """Which algorithm suits which objective, and running the one that was asked for."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +17,11 @@ from mdpdsl.solvers.monitor import Monitor
 from mdpdsl.solvers.operators.sparse import NO_NOISE, Noise, SparseOperator
 from mdpdsl.solvers.settings import Settings
 lazy from mdpdsl.solvers.algorithms.backward_induction import backward_induction
+lazy from mdpdsl.solvers.reductions.infinite import (
+    Operators,
+    solve_finite_part,
+    solve_finite_stages,
+)
 lazy from mdpdsl.solvers.reductions.total import NoLimitError
 
 _OBJECTIVE_NAMES = {"horizon": "a finite horizon", "average": "the long-run average"}
@@ -22,27 +30,37 @@ _OBJECTIVE_NAMES = {"horizon": "a finite horizon", "average": "the long-run aver
 def solve(mdp: MDP, settings: Settings, noise: Noise = NO_NOISE) -> Answer:
     """The optimal values and policy. `noise` is rounding that went into `mdp` itself."""
     settings, objective = resolved(mdp, settings), mdp.objective
+    if mdp.build_step:
+        return solve_horizon(
+            mdp, settings, lambda step: SparseOperator(mdp.dynamics_at(step), objective.discount)
+        )
+    if objective.criterion == "horizon":
+        return solve_horizon(mdp, settings, SparseOperator(mdp.dynamics, objective.discount, noise))
+    if mdp.has_infinities:
+        with _naming_states(mdp):
+            return solve_finite_part(mdp, settings, partial(solve, noise=noise))
     if settings.guess is not None:
         settings = replace(settings, guess=objective.sign * settings.guess)
     monitor = Monitor(mdp, settings)
-    if mdp.build_step:
-        return backward_induction(
-            monitor, lambda step: SparseOperator(mdp.dynamics_at(step), objective.discount)
-        )
     bellman = SparseOperator(mdp.dynamics, objective.discount, noise)
-    if objective.criterion == "horizon":
-        return backward_induction(monitor, bellman)
-    try:
+    with _naming_states(mdp):
         name, estimate, is_accurate, meets_theta, at_floor = solve_infinite_horizon(
             monitor, bellman
         )
-    except NoLimitError as error:
-        raise _no_limit(mdp, error) from None
     policy = bellman.actions_of(estimate.choices)
     answer = monitor.answer(name, estimate, policy, is_accurate)
     if settings.theta is not None:
         return replace(answer, converged=meets_theta, at_floor=at_floor and not meets_theta)
     return answer if answer.converged else replace(answer, at_floor=at_floor)
+
+
+def solve_horizon(mdp: MDP, settings: Settings, operators: Operators) -> Answer:
+    def induct(model: MDP, finite: Operators) -> Answer:
+        return backward_induction(Monitor(model, settings), finite)
+
+    if mdp.has_infinities:
+        return solve_finite_stages(mdp, operators, induct)
+    return induct(mdp, operators)
 
 
 def resolved(mdp: MDP, settings: Settings) -> Settings:
@@ -83,6 +101,14 @@ def resolved(mdp: MDP, settings: Settings) -> Settings:
 
 def _bad_option(message: str, hint: str) -> OptionError:
     return OptionError(Diagnostic("bad-option", message, hint=hint))
+
+
+@contextmanager
+def _naming_states(mdp: MDP) -> Iterator[None]:
+    try:
+        yield
+    except NoLimitError as error:
+        raise _no_limit(mdp, error) from None
 
 
 def _no_limit(mdp: MDP, error: NoLimitError) -> ModelError:

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from mdpdsl.core.arrays import finite_part
 from mdpdsl.model.answer import Answer, PolicyAnswer
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.model.sparse import CANCELLATION
 from mdpdsl.solvers.accuracy import OWN_DIGITS, Accuracy
-from mdpdsl.solvers.algorithms.backward_induction import backward_induction
-from mdpdsl.solvers.dispatch import resolved, solve
+from mdpdsl.solvers.dispatch import resolved, solve, solve_horizon
 from mdpdsl.solvers.lookahead import greedy_actions
-from mdpdsl.solvers.monitor import Monitor
 from mdpdsl.solvers.operators.mixture import induced_model
 from mdpdsl.solvers.operators.sparse import NO_NOISE, Noise, SparseOperator
 from mdpdsl.solvers.settings import Settings
@@ -29,9 +28,7 @@ def policy_values(mdp: MDP, policy: Policy, settings: Settings) -> Answer:
     if mdp.objective.criterion == "horizon":
         at_step = partial(_operator, mdp, policy)
         varies = policy.reads_step or mdp.build_step
-        return backward_induction(
-            Monitor(mdp, resolved(mdp, settings)), at_step if varies else at_step(0)
-        )
+        return solve_horizon(mdp, resolved(mdp, settings), at_step if varies else at_step(0))
     dynamics, noise = induced_model(mdp.dynamics, policy.weights(0))
     chain, settings = replace(mdp, dynamics=dynamics), replace(settings, initial_policy=None)
     answer = solve(chain, settings, noise)
@@ -50,9 +47,8 @@ def _without_noise(
     chances. So that rounding moves a value by at most 2 n times its share of the gross rewards.
     """
     answer, whole = solve(chain, settings), mdp.dynamics
-    unsigned = whole._replace(
-        reward=np.abs(whole.reward), terminal_value=np.abs(whole.terminal_value)
-    )
+    reward, worth = (np.abs(finite_part(each)) for each in (whole.reward, whole.terminal_value))
+    unsigned = whole._replace(reward=reward, terminal_value=worth)
     gross = solve(
         replace(chain, dynamics=induced_model(unsigned, policy.weights(0))[0]), Settings()
     )

@@ -11,6 +11,7 @@ from mdpdsl.core.arrays import (
     Floats,
     Indices,
     Integers,
+    finite_part,
     greatest_per_group,
     owners,
 )
@@ -90,8 +91,11 @@ def _look(
     def greatest(numbers: Floats, among: Flags | slice = slice(None)) -> Floats:
         return greatest_per_group(owner[among], numbers[among], count)[owner]
 
-    sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
-    terms = q_value(np.abs(reward), bellman.discount, bellman.expectation(sizes, states))
+    sizes = np.abs(finite_part(values))
+    values = values if bellman.discount else finite_part(values)
+    terms = q_value(
+        np.abs(finite_part(reward)), bellman.discount, bellman.expectation(sizes, states)
+    )
     doubt = np.zeros(len(reward))
     if errors is not None:
         doubt += bellman.rounding(1.0) * terms
@@ -102,8 +106,12 @@ def _look(
         contending = np.ones(len(q), np.bool_)
         if gain is not None:
             q -= sign * (gain if states is None else gain[states])[owner]
-            ahead = bellman.expectation(sign * gain, states)
-            contending = ahead + doubt >= greatest(ahead - doubt) - gain_margin(gain, values)
+            is_ruinous = ~np.isfinite(q)
+            q[is_ruinous] = -math.inf
+            ahead = np.where(is_ruinous, -math.inf, bellman.expectation(sign * gain, states))
+            contending = ahead + doubt >= greatest(ahead - doubt) - gain_margin(
+                finite_part(gain), sizes
+            )
         surest = greatest(np.where(np.isinf(doubt), -math.inf, q - doubt), contending)
         tied = (q == greatest(q, contending)) | (q + doubt + TIE * terms >= surest)
     return QRows(start, action, sign * q + 0.0, contending & tied, doubt)

@@ -17,6 +17,10 @@ FUNCTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
     "rouwenhorst": (("count", "rho"), Type("number", 2)),
     "cell_at": (("row", "col"), SYMBOL),
 }
+# A call of one of these without a list means the action of that name, if there is one.
+YIELD_TO_ACTIONS = frozenset(
+    ["prod", "any", "all", "nearest", "linspace", "geomspace", "rouwenhorst"]
+)
 RANGE = "LOW..HIGH"
 DISTRIBUTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
     "bernoulli": (("p",), BOOL),

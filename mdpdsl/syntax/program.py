@@ -36,7 +36,7 @@ class Expr:
     that was passed. A bool may stand wherever a number may.
 
     op          args                    value
-    const       -                       bool, int (64 bits), finite float, a symbol's id, or nested
+    const       -                       bool, int (64 bits), float, a symbol's id, or nested
                                         tuples of those: a list of literals, or an override
     param       -                       its name, a key of `Program.params`
     state       -                       the variable's position in `Program.variables`
@@ -275,5 +275,6 @@ class Program(NamedTuple):
     policies: tuple[NamedPolicy, ...]
     warnings: tuple[Diagnostic, ...]
     formulas: frozenset[str] = frozenset()  # the names of the top-level `let`s
+    endless: Expr | None = None  # of `endless value EXPR`
     needs_unrolling: bool = False
     as_written: Program | None = None  # after unrolling: what it was made from

@@ -47,7 +47,7 @@ def assert_sound(mdp):
     for array, dtype in zip(dynamics, types, strict=True):
         assert array.dtype == dtype
         assert array.flags.c_contiguous and array.flags.writeable and array.flags.aligned
-        assert np.isfinite(array).all()
+        assert (array < np.inf).all()
     assert dynamics.state_count == count == len(dynamics.terminal_value)
     assert len(set(mdp.states.labels)) == count
     assert len(set(mdp.actions.labels)) == len(mdp.actions)

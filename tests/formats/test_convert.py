@@ -32,8 +32,8 @@ def through(mdp, suffix):
     """Written, and read back with the options that the notes name."""
     data, notes = write_model(mdp, suffix)
     options = {}
-    for name, value in re.findall(r"`(horizon|discount|average)=(\S+)`", "\n".join(notes)):
-        options[name] = {"horizon": int, "discount": float, "average": bool}[name](value)
+    for name, value in re.findall(r"`(horizon|discount|average|endless)=(\S+)`", "\n".join(notes)):
+        options[name] = {"horizon": int, "average": bool}.get(name, float)(value)
     again = mdpdsl.loads(data, file_name=f"model{suffix}", **options)
     assert_sound(again)
     return again

@@ -1,4 +1,4 @@
-"""Random models with arrays, loops and real grids, which are dyadic so that nothing is rounded."""
+"""Random models with arrays, loops, infinities and real grids, which are dyadic and so exact."""
 
 from tests.naive.generator import COLOURS, Generator
 from tests.naive.random_expressions import Scope, Shape
@@ -150,7 +150,7 @@ class ArrayGenerator(Generator):
 
     def other_statement(self, s):
         rng, name, each = self.rng, self.fresh("v"), self.fresh("i")
-        what = rng.choice(["pay", "pay", "let", "loop", "draws", "counts"])
+        what = rng.choice(["pay", "pay", "let", "loop", "draws", "counts", "ruin"])
         axis = rng.choice(RANGES)
         inner = s.plus(each, "integers")
         if what == "let" and s.arrays:
@@ -158,6 +158,10 @@ class ArrayGenerator(Generator):
                 old, shape = rng.choice(s.arrays)
                 return f"let {name} = {old}", s.plus(name, shape)
             return f"let {name} = {self.of(PAIR, s, 1)}", s.plus(name, PAIR)
+        if what == "ruin":
+            rarely = f"(if {self.bool(s, 1)} then inf else {self.real(s, 1)})"
+            logarithm = f"log(abs({self.integer(s, 1)}))"
+            return rng.choice([f"cost {rarely} + 1", f"reward {self.real(s, 0)} + {logarithm}"]), s
         if what == "loop":
             among = rng.choice([indices(axis), "counts[2..3]", f"[{self.integer(s, 1)}, 1]"])
             draw = f"{name} ~ bernoulli({self.probability(inner)}); "

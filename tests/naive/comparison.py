@@ -6,8 +6,8 @@ from pytest import approx
 from mdpdsl import ModelError
 from tests.compiler.internals import DEFAULT_SIZES, compile_text, read_program
 from tests.internals import outcomes_of
-from tests.naive.expressions import Refusal
 from tests.naive.interpreter import Model
+from tests.naive.values import Refusal
 
 
 def close(expected):

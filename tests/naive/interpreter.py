@@ -4,19 +4,9 @@ import itertools
 import math
 from collections import defaultdict
 
-from tests.naive.expressions import (
-    DIRECTIONS,
-    Array,
-    Evaluator,
-    Refusal,
-    label,
-    leaves,
-    mapped,
-    paired,
-    require,
-    rescaled,
-    text_of,
-)
+from tests.naive.distributions import rescaled
+from tests.naive.expressions import DIRECTIONS, Evaluator, label, text_of
+from tests.naive.values import Array, Refusal, leaves, mapped, paired, require
 from tests.syntax import internals
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
@@ -51,8 +41,8 @@ def in_turn(values, once, names):
     return ways
 
 
-def finite(amount):
-    require(math.isfinite(amount), "infinite reward")
+def payable(amount):
+    require(amount < math.inf, "infinitely good")
     return amount
 
 
@@ -163,7 +153,7 @@ class Model:
                     seen.update(successors)
 
     def worth(self, node, state):
-        return self.sign * finite(self.run.value(node, self.names(state))) if node else 0
+        return payable(self.sign * self.run.value(node, self.names(state))) if node else 0
 
     def is_terminal(self, state):
         for node in self.nodes["terminal"]:
@@ -234,7 +224,7 @@ class Model:
             yield chance, names | {"state'": target}, reward
 
     def payment(self, kind, amount, names):
-        return finite(self.run.value(amount, names)) * (1 if kind == "reward" else -1)
+        return payable(self.run.value(amount, names) * (1 if kind == "reward" else -1))
 
     def execute(self, statements, names, in_start=False):
         """Every way through the statements: its chance, the names at its end, and its reward."""

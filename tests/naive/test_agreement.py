@@ -73,6 +73,6 @@ def test_seeded_models_with_arrays_use_every_form():
         "linspace",
         "geomspace",
         "rouwenhorst",
-        "for",
+        "inf",
     ]
     assert [form for form in forms if not any(form in text for text in accepted)] == []

@@ -13,6 +13,8 @@ from mdpdsl.model.operator import q_value
 @kernel_helper
 def q_bound(graph: ExplicitGraph, choice: int, values: Floats, outward: float) -> float:
     """A bound on a choice's worth: from below if `outward` is -1, from above if it is 1."""
+    if graph.reward[choice] == -math.inf:  # whatever follows
+        return -math.inf
     first, end = graph.outcome_start[choice], graph.outcome_start[choice + 1]
     mean = size = 0.0
     if graph.discount > 0:

@@ -19,6 +19,8 @@ class Priors:
         left = horizon - step if horizon else math.inf
         least = -self._most(-reward.low, -terminal.low if terminal else None, -final.low, left)
         most = self._most(reward.high, terminal.high if terminal else None, final.high, left)
+        if endless := self.objective.endless_reward:
+            least, most = min(least, endless), max(most, endless)
         return Interval(max(least, self.given.low), min(most, self.given.high))
 
     def _most(self, reward: float, terminal: float | None, final: float, left: float) -> float:
@@ -26,7 +28,7 @@ class Priors:
 
         Each further step moves the total the same way, so the best is to end first or last.
         """
-        discount = self.objective.discount
+        discount, reward = self.objective.discount, reward if reward > -math.inf else 0.0
         if self.objective.criterion == "average" or discount == 0:
             return _raised([reward], 1)
         steps = left  # each weighted by its discount

@@ -6,6 +6,7 @@ and with its upper bounds. The true values lie between theirs.
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,11 @@ from mdpdsl.core.diagnostics import ModelError
 from mdpdsl.core.kernels import kernel
 from mdpdsl.core.progress import listening
 from mdpdsl.model.answer import Answer
-from mdpdsl.model.labels import Actions, ActionSchema, Variable
+from mdpdsl.model.labels import Actions
 from mdpdsl.model.mdp import MDP
-from mdpdsl.model.objective import Objective
 from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.dispatch import solve
+from mdpdsl.solvers.operators.restriction import looping
 from mdpdsl.solvers.settings import Settings
 
 
@@ -134,14 +135,12 @@ def _solve(envelope: Envelope, worth: Floats, keep: Flags, accuracy: float) -> A
     dynamics = _dynamics(graph, worth, keep)
     if source.objective.criterion == "average":
         dynamics = looping(dynamics)
-    count = int(graph.choice_count.max())
-    schema = ActionSchema("choice", (Variable("position", 0, count - 1),))
     objective = source.objective
     model = MDP(
         source.name,
-        Objective(objective.criterion, objective.discount, span=objective.span),
+        replace(objective, sense="max", endless=objective.endless_reward),
         source.named(envelope.rows),
-        Actions((schema,), np.zeros(count, np.int64), np.arange(count)[:, None]),
+        Actions.numbered(int(graph.choice_count.max())),
         dynamics,
         limits=source.limits,
     )
@@ -169,22 +168,5 @@ def _dynamics(graph: ExplicitGraph, worth: Floats, keep: Flags) -> Dynamics:
         outcome_start,
         graph.successor[stored],
         graph.probability[stored],
-        np.where((counts == 0) & np.isfinite(worth), worth, 0.0),
-    )
-
-
-def looping(dynamics: Dynamics) -> Dynamics:
-    """Without terminal states: each becomes a loop that earns its value at every step."""
-    ends = np.flatnonzero(dynamics.is_terminal)
-    places = dynamics.choice_start[ends].astype(np.int64)
-    loops = np.arange(len(ends), dtype=np.uint32)
-    return Dynamics(
-        starts_of(np.maximum(np.diff(dynamics.choice_start), 1)),
-        np.insert(dynamics.action, places, 0),
-        np.insert(dynamics.reward, places, dynamics.terminal_value[ends]),
-        np.insert(dynamics.distribution, places, len(dynamics.outcome_start) - 1 + loops),
-        np.append(dynamics.outcome_start, len(dynamics.probability) + 1 + loops),
-        np.append(dynamics.successor, ends.astype(np.uint32)),
-        np.append(dynamics.probability, np.ones(len(ends))),
-        np.zeros(dynamics.state_count),
+        np.where((counts == 0) & (worth < np.inf), worth, 0.0),
     )

@@ -14,6 +14,8 @@ def standard_deviation(sample: Floats) -> float | None:
         return None
     if sample.min() == sample.max():
         return 0.0
+    if not np.isfinite(sample).all():
+        return math.inf
     scale = float(np.abs(sample).max())  # squares of large rewards would overflow
     return scale * float((sample / scale).std(ddof=1))
 

@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mdpdsl.analysis.simulation.estimate import mean_interval
 from mdpdsl.analysis.simulation.walk import Counts, StepLog, Walker, begin_episodes, support_of
-from mdpdsl.core.arrays import Flags, Floats
+from mdpdsl.core.arrays import Flags, Floats, finite_part
 from mdpdsl.core.diagnostics import fault
 from mdpdsl.core.doors import option
 from mdpdsl.core.progress import report_progress
-from mdpdsl.model.answer import Answer
+from mdpdsl.model.answer import Answer, start_value
 from mdpdsl.model.mdp import MDP, Policy, Start
 from mdpdsl.solvers.graph.model_graph import ModelGraph
 from mdpdsl.solvers.operators import operator_of
@@ -76,21 +77,23 @@ def draw_sample(worth: Answer, policy: Policy, start: Start, design: Design) -> 
         run.advance(burn_in + steps)
         returns = sign * run.episodes.earned / steps
         # The expected sum is steps * gain + bias(first state) - bias(last state).
-        lacking = (worth.bias[run.episodes.state] - worth.bias[settled]) / steps
+        bias = finite_part(worth.bias)
+        lacking = (bias[run.episodes.state] - bias[settled]) / steps
         is_cut = np.zeros(episodes, np.bool_)
     else:
         run.advance(steps)
         returns, lacking, is_cut = _settle(run, worth)
         steps = run.step if is_cut.any() else steps
-    if not np.isfinite(returns).all():
+    if not np.isfinite(returns).all() and not mdp.has_infinities:
         raise fault(
             "overflow", "an episode's return is too large for a number", hint="scale the rewards"
         )
     possible = run.possible_surprise(worth) if run.met_chance else None
-    ends = [
-        mean_interval(each, design.confidence, possible) for each in (returns, returns + lacking)
-    ]
-    slack = worth.error_bound + 1e-12 * float(np.abs(returns).max())
+    whole = returns + np.where(np.isinf(returns), 0.0, lacking)
+    ends = [mean_interval(each, design.confidence, possible) for each in (returns, whole)]
+    if (value := start_value(start, worth.values)) in (np.inf, -np.inf):
+        ends.append((value, value))  # however rare the episodes that show it
+    slack = worth.error_bound + 1e-12 * float(np.abs(finite_part(returns)).max())
     with np.errstate(invalid="ignore"):
         remainder = float(lacking.mean())
     return Sample(
@@ -153,9 +156,16 @@ def _settle(run: _Rollouts, worth: Answer) -> tuple[Floats, Floats, Flags]:
         last_value = last_value if mdp.final_value is None else mdp.final_value
     elif worth.stages:
         values = worth.stages.values[run.step]
-    lacking = np.zeros(len(state))
-    lacking[is_cut] = weight[is_cut] * values[state[is_cut]]
-    return mdp.objective.sign * (run.episodes.earned + weight * last_value[state]), lacking, is_cut
+
+    def discounted(amounts: Floats) -> Floats:
+        """No discount but 0 shrinks an infinity, however long it is put off."""
+        is_whole = np.isinf(amounts) & ((weight > 0) | (mdp.objective.discount > 0))
+        return np.where(is_whole, amounts, weight * finite_part(amounts))
+
+    earned = run.episodes.earned + discounted(last_value[state])
+    if endless := mdp.objective.endless_reward:
+        earned[run.is_trapped[state] & (earned > -np.inf)] = endless
+    return mdp.objective.sign * earned, discounted(np.where(is_cut, values[state], 0.0)), is_cut
 
 
 class _Rollouts:
@@ -176,7 +186,6 @@ class _Rollouts:
         self._is_open_ended = design.steps is None and mdp.objective.criterion == "total"
         may_stop_short = design.steps is None and mdp.is_terminal.any()
         self._most_work = _MOST_DEFAULT_WORK if may_stop_short else MOST_STEPS
-        self._is_trapped: Flags | None = None
         logged = min(design.trajectories, count)
         # A step more than is listed, for the state that the last listed step leads to.
         shape = (logged, min(steps, MOST_LOGGED_STEPS // max(logged, 1)) + 1)
@@ -210,20 +219,20 @@ class _Rollouts:
     def _all_loop_for_ever(self) -> bool:
         if not self._is_open_ended or self.step < _STEPS_BEFORE_LOOP_CHECK:
             return False
-        if self._is_trapped is None:
-            taken = self._policy.weights(0) > 0
-            paths = ModelGraph(self._walker.bellman.explicit()).paths_to(
-                self.mdp.is_terminal, taken
-            )
-            self._is_trapped = paths.distance < 0
-        return bool(self._is_trapped[self.episodes.state[self._live]].all())
+        return bool(self.is_trapped[self.episodes.state[self._live]].all())
+
+    @cached_property
+    def is_trapped(self) -> Flags:
+        """The states from which the policy never ends."""
+        structure, taken = ModelGraph(self._walker.bellman.explicit()), self._policy.weights(0) > 0
+        return structure.paths_to(self.mdp.is_terminal, taken).distance < 0
 
     def possible_surprise(self, worth: Answer) -> tuple[float, float]:
         """How far a return might lie from the others: a step's rewards and values apart."""
         finite = worth.values[np.isfinite(worth.values)]
         reach = self._rewards[1] - self._rewards[0] + (float(np.ptp(finite)) if len(finite) else 0)
         if self.mdp.final_value is not None:
-            reach += float(np.ptp(self.mdp.final_value))
+            reach += float(np.ptp(finite_part(self.mdp.final_value)))
         return -reach, reach
 
     def trajectories(self, is_cut: Flags) -> list[Trajectory]:

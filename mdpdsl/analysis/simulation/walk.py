@@ -223,7 +223,8 @@ def _walk(
                 log.state[episode, step] = state
                 log.action[episode, step] = support.action[picked]
                 log.reward[episode, step] = table.reward[outcome]
-            earned += weight * table.reward[outcome]
+            if weight > 0 or (discount > 0 and table.reward[outcome] == -np.inf):
+                earned += (weight or 1.0) * table.reward[outcome]
             weight *= discount
             if weight < 1e-300:  # arithmetic on subnormal numbers is very slow
                 weight = 0.0

@@ -9,6 +9,7 @@ from mdpdsl.compiler.backends.source import ModelText
 from mdpdsl.compiler.expand.blocks import StateSteps, expand_states
 from mdpdsl.compiler.expand.expander import Expander
 from mdpdsl.compiler.graph.data import Array
+from mdpdsl.compiler.graph.nodes import WRITTEN
 from mdpdsl.compiler.sizes import DEFAULT_SIZES, BlockSizes
 from mdpdsl.compiler.states.start import start_keys
 from mdpdsl.core.arrays import Flags, Floats, Integers, starts_of
@@ -93,7 +94,9 @@ class Explorer(StateSource):
             stored += len(block.probability)
             self.limits.check("transitions", stored, hint="ask about fewer states at once")
         expander.log.raise_any()
-        if span := self._rules.underflow:  # without all states, nothing shows that it is harmless
+        # Without all states, nothing shows that a lost successor is harmless.
+        may_count = self._rules.runs_for_ever or self._rules.infinity & WRITTEN
+        if may_count and (span := self._rules.underflow):
             raise underflow.refusal(span)
         blocks = blocks or [expander.expand(rows.states)]
 

@@ -58,6 +58,7 @@ class Compilation:
         self.columns = self._states()
         self.actions = Numbering(self.rules.action_packing.size, self.source.sizes)
         self._steps: dict[int, Dynamics] = {}  # the latest that were built
+        self._has_ruinous_step = False
         self._step_size = 1  # about the transitions of the largest step
 
         log = model.log()
@@ -81,6 +82,7 @@ class Compilation:
         self.warnings = (
             *self.program.warnings,
             *warnings.unused_actions(self.program, self.labels),
+            *warnings.idle_endless(self.program, model.objective),
             *warnings.idle_terminals(
                 self.program,
                 lines,
@@ -133,6 +135,7 @@ class Compilation:
             grid=self.program.grid,
             warnings=tuple(sorted(self.warnings, key=lambda warning: warning.span or ())),
             limits=model.limits,
+            has_ruinous_step=self._has_ruinous_step,
             build_step=self.dynamics_at if self.rules.reads_step else None,
             expand_choices=self.expand_choices if is_random else None,
             recompile=partial(_recompile, self.source),
@@ -186,6 +189,7 @@ class Compilation:
             work = stored = 0
             for block in expand_states(Expander(self.rules, log, self.index), rows):
                 self.actions.add(block.action)
+                self._has_ruinous_step |= bool(block.reward.min(initial=0) == -np.inf)
                 work += block.work
                 stored += max(len(block.probability), len(block.reward))
                 if self.rules.templates:
@@ -214,7 +218,15 @@ class Compilation:
         has_all_states = (
             not self.program.reachable or len(self.columns[0]) == self.model.packing.size
         )
-        choices = underflow.sensitive_choices(self.dynamics, is_average, has_all_states)
+        if (
+            underflow.has_ruin(self.dynamics, self.final_value)
+            or self.model.objective.endless_reward
+        ):
+            choices: Integers = np.flatnonzero(self.dynamics.reward > -np.inf)
+        elif self.rules.runs_for_ever:
+            choices = underflow.sensitive_choices(self.dynamics, is_average, has_all_states)
+        else:
+            return
         for template, _, batch in self._batches_of(choices, 0):
             template.kernel.underflow = None
             for _ in template.kernel.in_blocks(batch, self.model.log()):

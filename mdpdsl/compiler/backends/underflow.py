@@ -9,7 +9,7 @@ import numpy as np
 lazy from scipy.sparse import csr_array
 lazy from scipy.sparse.csgraph import connected_components
 
-from mdpdsl.core.arrays import Flags, Integers, owners
+from mdpdsl.core.arrays import Flags, Floats, Integers, owners
 from mdpdsl.core.diagnostics import ModelError, Span, fault
 from mdpdsl.core.kernels import kernel
 from mdpdsl.model.sparse import Dynamics, successor_of
@@ -21,10 +21,18 @@ def refusal(span: Span) -> ModelError:
     return fault(
         "chance-underflow",
         "this draw has outcomes with chances below 1e-300, too small to compute, "
-        "and over an endless run the answer may depend on them",
+        "and over an endless run, or beside an infinite value, the answer may depend on them",
         span,
         "bound the draw with `min` or a narrower range, or give the model a discount or a horizon",
     )
+
+
+def has_ruin(dynamics: Dynamics, final_value: Floats | None) -> bool:
+    """Whether some state is infinitely bad."""
+    ends = dynamics.terminal_value if final_value is None else final_value
+    is_sound = dynamics.is_terminal
+    is_sound[owners(dynamics.choice_start)[dynamics.reward > -np.inf]] = True
+    return bool(ends.min() == -np.inf or not is_sound.all())
 
 
 def sensitive_choices(dynamics: Dynamics, is_average: bool, has_all_states: bool) -> Integers:

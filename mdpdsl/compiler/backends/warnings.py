@@ -9,6 +9,7 @@ from mdpdsl.compiler.sizes import BlockSizes, in_parts
 from mdpdsl.core.diagnostics import Diagnostic, Span
 from mdpdsl.model.labels import Actions
 from mdpdsl.model.mdp import Start
+from mdpdsl.model.objective import Objective
 from mdpdsl.model.sparse import Dynamics
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Program
@@ -27,6 +28,13 @@ def unused_actions(program: Program, actions: Actions) -> Iterator[Diagnostic]:
             hint = "check its `when`, the ranges of its arguments, and which states are terminal"
             message = f"the action {shown(action.name)} is available in no state"
             yield _warning("unused-action", message, action.span, hint)
+
+
+def idle_endless(program: Program, objective: Objective) -> Iterator[Diagnostic]:
+    if program.endless and objective.discount < 1:
+        message = "under a discount below 1, an `endless value` counts for nothing"
+        hint = "write `discount 1`, or remove it"
+        yield _warning("unused-endless-value", message, program.endless.span, hint)
 
 
 def idle_terminals(

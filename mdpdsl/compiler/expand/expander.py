@@ -187,12 +187,14 @@ class Expander:
                 addends.append(Expectation(factor, factor))
             else:
                 mean, size = (each.reshape(batch.width, batch.height).T for each in next(remaining))
+                if term.is_risk:
+                    addends.append(Expectation(np.where(mean > 0, factor, 0.0), np.float64(0)))
+                    continue
                 addends.append(
                     Expectation(factor * mean, factor * size if template.may_cancel else size)
                 )
         reward = rewards.added_up(addends, template.may_cancel)
-        if not np.isfinite(reward).all():
-            self.log.record(
-                {(_TOO_LARGE, template.span): DeferredError(~np.isfinite(reward))}, batch
-            )
+        is_sound = reward < np.inf if template.infinity else np.isfinite(reward)
+        if not is_sound.all():
+            self.log.record({(_TOO_LARGE, template.span): DeferredError(~is_sound)}, batch)
         return batch.flat(reward)

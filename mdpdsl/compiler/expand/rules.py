@@ -1,6 +1,7 @@
 """All the actions of a model, lowered."""
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 from mdpdsl.compiler.expand.sharing import SharingKey, sharing_key
 from mdpdsl.compiler.expand.templates import ActionTemplate, templates_of
@@ -20,7 +21,11 @@ class ActionRules:
         self.templates = templates_of(model)
         self.ranges = model.ranges(hull(each.body.reward_range for each in self.templates))
         span = tails.outcome_span(model.objective, self.ranges)
+        self.infinity = reduce(or_, (each.infinity for each in self.templates), model.infinity)
+        # Whether a successor may decide a value however rare it is.
+        self.runs_for_ever = model.objective.criterion in ("total", "average")
         for each in self.templates:
+            tails.mark_draws(each.body, self.runs_for_ever or bool(self.infinity))
             each.tail_rule = tails.tail_rule(model.graph, each.body, each.terms, span)
             _ = each.kernel  # the graph must be whole before threads read it
         actions = model.program.actions
@@ -42,7 +47,7 @@ class ActionRules:
 
     @property
     def underflow(self) -> Span | None:
-        """A draw that has lost a successor so far, in a model without a discount or a horizon."""
+        """A draw that has lost a successor so far, in a model where any successor may count."""
         return next((span for each in self.templates if (span := each.kernel.underflow)), None)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mdpdsl.compiler.evaluate.batch import Batch
 from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.data import Array
-from mdpdsl.compiler.graph.nodes import Node, ancestry
+from mdpdsl.compiler.graph.nodes import Node, ancestry, infinity_of
 from mdpdsl.compiler.graph.packing import Packing
 from mdpdsl.compiler.graph.tape import Tape
 from mdpdsl.compiler.lower import rewards, tails
@@ -67,7 +67,7 @@ class ActionTemplate:
         self.body.add(model.program.always, self.graph.true)
         self.terms = rewards.terms_of(self.graph, self.body.earnings)
         self.may_cancel = rewards.may_cancel(self.terms)
-        tails.mark_draws(self.body, model.objective.criterion in ("total", "average"))
+        self.infinity = infinity_of(each.amount for each in self.body.earnings)
         self.tail_rule: tails.TailRule | None = None  # set once all actions' rewards are known
 
     def _add_table(self) -> None:

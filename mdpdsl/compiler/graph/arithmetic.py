@@ -16,7 +16,11 @@ from mdpdsl.compiler.graph.nodes import LARGEST, SMALLEST, Bound, Node
 from mdpdsl.core.diagnostics import Span
 
 GUARD_IT = "guard it with `if` or `when`"
-DIVISION_BY_ZERO = ErrorKind("division-by-zero", "division by zero", GUARD_IT)
+DIVISION_BY_ZERO = ErrorKind(
+    "division-by-zero",
+    "division by zero",
+    f"{GUARD_IT}; an infinitely bad reward reads `if c > 0 then -1 / c else -inf`",
+)
 OVERFLOW = ErrorKind(
     "overflow",
     "this integer overflows 64 bits",
@@ -32,7 +36,10 @@ _NOT_WHOLE = ErrorKind(
     "use `//`, `round`, `floor` or `ceil`, or draw from `between(...)`",
 )
 _INFINITE = ErrorKind(
-    "infinite-reward", "a reward or value must be finite, but this is {}", GUARD_IT
+    "infinite-reward", "this reward or value is too large for a number", "use a larger unit"
+)
+_INFINITELY_GOOD = ErrorKind(
+    "infinite-reward", "a reward or value may be infinitely bad, but not good: this is {}", GUARD_IT
 )
 
 _EXACT: dict[Any, Callable[[Bound, Bound], Bound]] = {
@@ -79,6 +86,15 @@ class ArithmeticBuilder(GraphBuilder):
         is_finite = self.make(operations.plain, (node,), "bool", value=np.isfinite)
         most = float(np.finfo(np.float64).max)
         return self.require(node, is_finite, error_kind, span, [node], (-most, most))
+
+    def payable(self, node: Node, sign: int, span: Span) -> Node:
+        """A reward, or with the sign -1 a cost. It may be infinitely bad."""
+        if not node.infinity:
+            return self.finite(node, span)
+        is_sound = self.compare("<" if sign > 0 else ">", node, self.constant(sign * inf))
+        most = float(np.finfo(np.float64).max)
+        bounds = (-inf, most) if sign > 0 else (-most, inf)
+        return self.require(node, is_sound, _INFINITELY_GOOD, span, [node], bounds)
 
     def combine(self, ufunc: Any, left: Node, right: Node, span: Span) -> Node:
         """The sum, difference or product."""

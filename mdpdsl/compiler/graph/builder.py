@@ -1,7 +1,7 @@
 """Building the graph. Equal operations become one node, and constants are folded at once."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, isinf
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,16 @@ import numpy as np
 from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.data import Array, Data, Ragged
 from mdpdsl.compiler.graph.deferred import ErrorKind, PartlyFailed
-from mdpdsl.compiler.graph.nodes import Bound, Kind, Node, Operation, constant, given
+from mdpdsl.compiler.graph.nodes import (
+    FROM_LOG,
+    WRITTEN,
+    Bound,
+    Kind,
+    Node,
+    Operation,
+    constant,
+    given,
+)
 from mdpdsl.core.diagnostics import Span
 
 _COMPARISONS = {
@@ -66,6 +75,7 @@ class GraphBuilder:
             node.fallible = op is operations.require or (
                 node.fallible and op is not operations.has_failed
             )
+            node.infinity |= FROM_LOG * (value is np.log and args[0].low <= 0)
             node = self._folded(node)
             if (
                 snapped_args
@@ -95,6 +105,8 @@ class GraphBuilder:
                     return self.constant(node.dtype(node.low).item())
                 return node
         result = node.op(node, *[arg.value for arg in node.args])
+        if isinstance(result, float) and isinf(result) and not node.infinity:
+            return node  # an overflow must not pass for an infinity that is meant
         return self.holding(result, node)
 
     def holding(self, result: Data, node: Node) -> Node:
@@ -235,7 +247,7 @@ def constant_list(data: Ragged) -> Node:
     low, high = (number(items.min()), number(items.max())) if items.size else (0, 0)
     node = Node(constant, (), kind, low, high)
     node.depth, node.longest = depth, longest
-    node.value = _retyped(data, node.dtype)
+    node.value, node.infinity = _retyped(data, node.dtype), WRITTEN * (node.magnitude == inf)
     if depth == 1:  # so that `look_up` can go straight to the items
         own = node.value.items[int(data.start) : int(data.start + data.length)]
         node.value = Ragged(np.int64(0), np.int64(len(own)), own)
@@ -253,5 +265,5 @@ def _scalar(value: bool | int | float) -> Node:
         node = Node(constant, (), "real", *((value, value) if value == value else (-inf, inf)))
     else:
         node = Node(constant, (), "bool" if isinstance(value, bool) else "int", +value, +value)
-    node.value = node.dtype(value)
+    node.value, node.infinity = node.dtype(value), WRITTEN * (node.magnitude == inf)
     return node

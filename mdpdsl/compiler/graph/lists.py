@@ -74,6 +74,7 @@ class ListBuilder(ArithmeticBuilder):
         op = Comprehension(counter, Tape([entry], set(captured)), span, self._most)
         node = Node(op, (*ends, *captured), entry.kind, entry.low, entry.high)
         most = max(ends[1].high - ends[0].low + 1, 0)
+        node.infinity = entry.infinity
         node.depth, node.longest = entry.depth + 1, max(min(most, self._most), entry.longest)
         node.fallible |= entry.fallible or most * max(entry.longest, 1) ** entry.depth > self._most
         if all(arg.is_constant for arg in node.args):

@@ -1,9 +1,10 @@
 """The graph of operations that a program is lowered to."""
 
 from collections.abc import Callable, Container, Iterable
+from functools import reduce
 from itertools import count
 from math import inf
-from operator import attrgetter
+from operator import attrgetter, or_
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,8 @@ Bound = Any  # an exact int for a bool or an int, and a float for a real
 Operation = Callable[..., Data]  # takes the node, then the data of its arguments
 
 SMALLEST, LARGEST = -(2**63), 2**63 - 1
+
+FROM_LOG, WRITTEN = 1, 2  # the bits of `Node.infinity`: `log(0)`, and an infinite constant
 
 _serial_numbers = count()
 
@@ -38,7 +41,7 @@ class Node:
 
     __slots__ = (
         *("args", "depth", "draws", "dtype", "fallible", "high", "kind", "longest", "loops"),
-        *("low", "is_unbounded", "op", "serial", "zero_snapped", "value"),
+        *("low", "is_unbounded", "op", "serial", "zero_snapped", "value", "infinity"),
     )
 
     def __init__(
@@ -67,7 +70,9 @@ class Node:
         self.fallible = False
         # It reads a draw without a greatest value, so its bounds hold for the listed values only.
         self.is_unbounded = False
+        self.infinity = 0  # how it may come to be infinite, other than by an overflow
         for arg in args:
+            self.infinity |= arg.infinity
             self.draws |= arg.draws
             self.loops |= arg.loops
             self.fallible |= arg.fallible
@@ -99,6 +104,11 @@ def dtype_for(kind: Kind, low: Bound, high: Bound) -> Any:
     if kind == "int":
         return np.int32 if low > -(2**31) and high < 2**31 else np.int64
     return np.float64 if kind == "real" else np.bool_
+
+
+def infinity_of(nodes: Iterable[Node]) -> int:
+    """How any of them may be infinite: see `Node.infinity`."""
+    return reduce(or_, (node.infinity for node in nodes if node.magnitude == inf), 0)
 
 
 def ancestry(

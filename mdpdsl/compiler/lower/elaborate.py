@@ -9,7 +9,7 @@ import numpy as np
 from mdpdsl.compiler.evaluate.batch import POSITION, Batch
 from mdpdsl.compiler.evaluate.faults import FaultLog, spelt
 from mdpdsl.compiler.graph.data import Array, Data, Ragged
-from mdpdsl.compiler.graph.nodes import Node
+from mdpdsl.compiler.graph.nodes import Node, infinity_of
 from mdpdsl.compiler.graph.packing import Packing
 from mdpdsl.compiler.graph.tape import Tape
 from mdpdsl.compiler.lower.constants import constant_of
@@ -90,7 +90,18 @@ class ElaboratedModel:
             horizon,
             "min" if program.minimize else "max",
             program.objective_span,
+            self._endless(),
         )  # fmt: skip
+
+    def _endless(self) -> float:
+        written = self.program.endless
+        if not written or not (node := self._constant(written)).is_constant:
+            return 0.0
+        if node.value not in (0, np.inf, -np.inf):
+            message = f"an `endless value` is `inf`, `-inf` or 0, but this is {spelt(node.low)}"
+            hint = "for a finite one, add an action that gives up and ends at that value"
+            self._refuse(fault("bad-endless-value", message, written.span, hint))
+        return float(node.value)
 
     def _add_point_tables(self) -> None:
         """Equal grids share a table, so that a value passes from one to the other as a position."""
@@ -207,9 +218,8 @@ class ElaboratedModel:
     def _worth(self, expr: Expr | None) -> Node:
         if expr is None:
             return self.graph.nothing
-        node = self.graph.finite(
-            self.graph.real(Scope(self.context).lower(expr).snapped), expr.span
-        )
+        node = self.graph.real(Scope(self.context).lower(expr).snapped)
+        node = self.graph.payable(node, -1 if self.program.minimize else 1, expr.span)
         return self.graph.negative(node, expr.span) if self.program.minimize else node
 
     @cached_property
@@ -231,6 +241,11 @@ class ElaboratedModel:
         line, worth = self._endings
         is_terminal = self.graph.compare(">=", line, self.graph.zero)
         return Tape([self.graph.choose(is_terminal, worth, self._worth(self.program.final_value))])
+
+    @property
+    def infinity(self) -> int:
+        """How a terminal or a final value may be infinite: see `Node.infinity`."""
+        return infinity_of([self._endings[1], self._worth(self.program.final_value)])
 
     def ranges(self, reward: Interval) -> Ranges:
         """`reward`, and the bounds on terminal and final values."""

@@ -6,6 +6,7 @@ share a distribution although their rewards differ.
 
 from collections.abc import Sequence
 from functools import reduce
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,11 @@ class Term(NamedTuple):
     factor: Node
     random: Node | None
 
+    @property
+    def is_risk(self) -> bool:
+        """Whether it is -inf if its expectation is above 0, and else 0."""
+        return self.random is not None and self.factor.high == -inf
+
 
 class Expectation(NamedTuple):
     mean: Array
@@ -38,7 +44,22 @@ def terms_of(graph: ArithmeticBuilder, earnings: Sequence[Earning]) -> list[Term
         if amount.draws and not guard.draws:
             parts = _taken_apart(graph, parts, span)
         for factor, part in parts:
-            part = graph.finite(part.snapped, span)
+            part = part.snapped
+            if (
+                part.infinity and part.magnitude == inf
+            ):  # only sums come apart, so `factor` is a sign
+                part = graph.payable(part, side := round(factor.low), span)
+                if not part.draws and not guard.draws:
+                    paid = part if side > 0 else graph.negative(part, span)
+                    terms.append(Term(graph.choose(guard, paid, graph.nothing), None))
+                    continue
+                # An infinity cannot be averaged, since an outcome may have the chance 0.
+                is_ruinous = graph.compare("==", part, graph.constant(-side * inf))
+                terms.append(
+                    Term(graph.constant(-inf), graph.number(graph.both(guard, is_ruinous)))
+                )
+                part = graph.choose(is_ruinous, graph.nothing, part)
+            part = graph.finite(part, span)
             if part.draws or guard.draws:
                 factor = graph.finite(factor.snapped, span)
                 if not factor.is_constant:
@@ -103,8 +124,8 @@ def real_reward(graph: ArithmeticBuilder, earnings: Sequence[Earning]) -> Node:
     if not earnings:
         return graph.nothing
     amounts = [
-        graph.choose(guard, graph.real(graph.finite(amount.snapped, span)), graph.nothing)
-        for guard, amount, _, span in earnings
+        graph.choose(guard, graph.real(graph.payable(amount.snapped, sign, span)), graph.nothing)
+        for guard, amount, sign, span in earnings
     ]
     signs = ["+" if earning.sign > 0 else "-" for earning in earnings]
     return graph.total(amounts, signs, earnings[0].span).snapped

@@ -77,7 +77,7 @@ class RowTable:
         target = graph.table(self._joined("target")[self._order])
         body.set(0, graph.look_up(target, entry), graph.true, span)
         for name, sign in (("reward", 1), ("cost", -1)):
-            amount = _entry(body, self._column(body, name), entry, is_reward=True)
+            amount = _entry(body, self._column(body, name), entry, sign)
             if amount.magnitude or amount.fallible:
                 body.earn(Earning(graph.true, amount, sign, span))
 
@@ -101,11 +101,12 @@ class RowTable:
         return _RowColumn(table(numbers[self._order]), listed, table(which[self._order]))
 
 
-def _entry(body: Body, column: _RowColumn, entry: Node, is_reward: bool = False) -> Node:
+def _entry(body: Body, column: _RowColumn, entry: Node, sign: int = 0) -> Node:
+    """`sign` is 1 for a reward, and -1 for a cost."""
     graph = body.graph
     node = graph.look_up(column.numbers, entry)
     which = graph.look_up(column.which, entry)
     for number, (formula, span) in enumerate(column.formulas):
-        formula = graph.finite(formula, span) if is_reward else formula
+        formula = graph.payable(formula, sign, span) if sign else formula
         node = graph.choose(graph.compare("==", which, graph.constant(number)), formula, node)
     return node

@@ -13,7 +13,7 @@ from mdpdsl.compiler.lower.elaborate import ElaboratedModel
 from mdpdsl.compiler.lower.expressions import Scope
 from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.model.ranges import ZERO, hull
+from mdpdsl.model.ranges import ZERO, Interval, hull
 from mdpdsl.syntax.faults import primed, shown
 from mdpdsl.syntax.program import Assign, Distribution, If, Local, Move, Reward, Statement
 
@@ -78,7 +78,10 @@ class Body:
 
     def earn(self, earning: Earning) -> None:
         self.earnings.append(earning)
-        self.reward_range = self.reward_range.plus(earning.amount.snapped.interval(earning.sign))
+        low, high = earning.amount.snapped.interval(earning.sign)
+        # Opposite infinities would add up to no number.
+        own = Interval(low if low < np.inf else 0.0, high if high > -np.inf else 0.0)
+        self.reward_range = self.reward_range.plus(own)
 
     def check(self, node: Node, guard: Node) -> None:
         if node.fallible:

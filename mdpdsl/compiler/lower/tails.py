@@ -20,7 +20,7 @@ import numpy as np
 from mdpdsl.compiler.distributions.tabulated import LEAST_TAIL
 from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.arithmetic import ArithmeticBuilder
-from mdpdsl.compiler.graph.nodes import Node, ancestry
+from mdpdsl.compiler.graph.nodes import WRITTEN, Node, ancestry, infinity_of
 from mdpdsl.compiler.graph.packing import NOWHERE
 from mdpdsl.compiler.lower.rewards import Term
 from mdpdsl.compiler.lower.statements import Body
@@ -62,6 +62,12 @@ def mark_draws(body: Body, keeps_successors: bool) -> None:
     """Tell each draw of a body from which value on its tail changes nothing."""
     successor = body.successor
     earned = [node for each in body.earnings for node in (each.guard, each.amount.snapped)]
+    ruinous_parts = [
+        node
+        for each in body.earnings
+        if infinity_of([each.amount]) & WRITTEN
+        for node in (each.guard, each.amount.snapped)
+    ]
     open_draws = sum(_own_bit(node) for node in body.drawer.made if node.value.law.is_unbounded)
     for node in body.drawer.made:
         draw, bit = node.value, _own_bit(node)
@@ -80,9 +86,9 @@ def mark_draws(body: Body, keeps_successors: bool) -> None:
             open_draws &= ~bit
         if draw.law.is_unbounded:
             explosive = (each for each in earned if each in trends and each.magnitude > _EXPLOSIVE)
-            draw.listed_up_to = max(
-                (trends[each].since for each in explosive if trends[each].slope != 0), default=-inf
-            )
+            rising = [each for each in explosive if trends[each].slope != 0]
+            ruinous = [each for each in ruinous_parts if each in trends]
+            draw.listed_up_to = max((trends[each].since for each in rising + ruinous), default=-inf)
 
 
 def tail_rule(

@@ -44,6 +44,7 @@ class _ProgramUnroller(StatementUnroller):
             discount=self._optional(written.discount),
             horizon=self._optional(written.horizon),
             final_value=self._optional(written.final_value),
+            endless=self._optional(written.endless),
             variables=variables,
             where=tuple(self.each_flat(written.where)),
             start=StartBlock(self.block(start.body), start.span)

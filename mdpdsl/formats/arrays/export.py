@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix, identity, vstack
 
-from mdpdsl.core.arrays import owners
+from mdpdsl.core.arrays import finite_part, owners
 from mdpdsl.formats.arrays.layouts import check_layout
 from mdpdsl.formats.common.export import FlatModel, flattened, unrolled, with_exits, with_sink
 from mdpdsl.model.mdp import MDP
@@ -48,10 +48,15 @@ def _without_terminals(mdp: MDP, notes: list[str]) -> FlatModel:
     worth = objective.sign * mdp.terminal_value
     if mdp.final_value is not None and mdp.final_value.any():
         notes.append("the arrays do not hold the values after the last step: see `mdp.final_value`")
+    if objective.endless_reward:
+        notes.append(
+            "the arrays do not hold the value of never ending: see `mdp.objective.endless`"
+        )
     if objective.criterion == "total":
         if worth.any():
             notes.append("a terminal state earns its value on its way to an added last state")
         return with_sink(flat, worth)
     # A state that stays for ever and earns this much is worth its value.
     ends = np.flatnonzero(mdp.dynamics.is_terminal)
-    return with_exits(flat, ends, (1 - objective.discount) * worth[ends], ends)
+    earned = np.where(np.isinf(worth), worth, (1 - objective.discount) * finite_part(worth))[ends]
+    return with_exits(flat, ends, earned, ends)

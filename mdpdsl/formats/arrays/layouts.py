@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats
+from mdpdsl.core.arrays import Flags, Floats
 from mdpdsl.core.diagnostics import did_you_mean, fault
 from mdpdsl.core.limits import Limits
 from mdpdsl.formats.arrays.state_arguments import StateArguments
@@ -50,6 +50,7 @@ class ArrayArguments:
     start: Any = None
     terminal: Any = None
     final_value: Any = None
+    all_available: Any = None  # if true, an infinitely bad reward is paid, and bars no action
 
 
 def check_layout(layout: str) -> None:
@@ -66,19 +67,34 @@ def raw_model_of(arrays: ArrayArguments, sign: float, limits: Limits) -> RawMode
         raise fault("bad-option", '`s_indices`, `a_indices` and layout="pairs" go together')
     reader = {"toolbox": _toolbox, "product": _product, "pairs": _pairs}[arrays.layout]
     raw = reader(arrays, limits)
-    if raw.reward is not None and (barred := raw.reward == -sign * np.inf).any():
-        kept = np.flatnonzero(~barred)
-        raw.row = kept if raw.row is None else raw.row[kept]
-        raw.state, raw.action = raw.state[kept], raw.action[kept]
-        raw.reward = raw.reward[kept]
     places = StateArguments(raw.states, are_named=arrays.states is not None)
     if arrays.terminal is not None:
         raw.end_in(*places.ends(arrays.terminal))
+    if raw.reward is not None and not arrays.all_available:
+        _drop_unavailable(raw, raw.reward, raw.reward == -sign * np.inf)
     if arrays.final_value is not None:
         raw.final_value = places.per_state(arrays.final_value, "final_value")
     if arrays.start is not None:
         raw.start = places.start(arrays.start)
     return raw
+
+
+def _drop_unavailable(raw: RawModel, reward: Floats, is_barred: Flags) -> None:
+    """A state that has nothing else keeps its first such action. Its row is not read: it stays."""
+    if not is_barred.any():
+        return
+    states, first = np.unique(raw.state, return_index=True)
+    is_stuck = ~np.isin(states, raw.state[~is_barred])
+    states, first = states[is_stuck], first[is_stuck]
+    row = np.arange(len(reward)) if raw.row is None else raw.row.astype(np.int64)
+    if count := len(states):
+        row[first], is_barred[first] = raw.rows.row_count + np.arange(count), False
+        raw.rows = stacked([raw.rows, CsrRows.of(np.arange(count + 1), states, np.ones(count))])
+        if raw.entry_reward is not None:
+            raw.entry_reward = np.append(raw.entry_reward, np.zeros(count))
+    kept = np.flatnonzero(~is_barred)
+    raw.state, raw.action = raw.state[kept], raw.action[kept]
+    raw.row, raw.reward = row[kept], reward[kept]
 
 
 def _toolbox(arrays: ArrayArguments, limits: Limits) -> RawModel:

@@ -33,7 +33,7 @@ _SPARSE = ("P_data", "P_indices", "P_indptr", "P_shape")
 _KNOWN = (
     *(each.name for each in fields(ArrayArguments)),
     *_SPARSE,
-    *("R_data", "terminal_value", "name", "discount", "horizon", "average", "minimize"),
+    *("R_data", "terminal_value", "name", "discount", "horizon", "average", "minimize", "endless"),
 )
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError),
@@ -49,9 +49,13 @@ def read(data: bytes, options: ReadOptions) -> MDP:
         bool(_scalar(named, "average", "biu")),
         bool(_scalar(named, "minimize", "biu")),
         limits=options.limits,
+        endless=_scalar(named, "endless", "iuf"),
     )
     has_own = own.average or (own.discount, own.horizon) != (None, None)
     options = replace(options, minimize=options.minimize or own.minimize)
+    options = (
+        options if has_own or options.endless is not None else replace(options, endless=own.endless)
+    )
     objective = objective_of(options, objective_of(own) if has_own else None)
     raw = raw_model_of(_arrays(named, unused), objective.sign, options.limits)
     _add_extras(raw, named)
@@ -120,6 +124,7 @@ def _scalar(named: Named, name: str, kinds: str) -> Any:
 def _arrays(named: Named, unused: list[str]) -> ArrayArguments:
     given: dict[str, Any] = {each.name: named.get(each.name) for each in fields(ArrayArguments)}
     given["layout"] = _scalar(named, "layout", "U") or "toolbox"
+    given["all_available"] = _scalar(named, "all_available", "biu")
     is_sparse = "P" not in named and "P_data" in named
     for name in (*(_SPARSE if is_sparse else ["P"]), "R"):
         if name not in named:

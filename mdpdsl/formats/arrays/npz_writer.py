@@ -41,6 +41,8 @@ def write(mdp: MDP, notes: list[str], has_objective: bool) -> bytes:
         "discount": objective.discount if has_objective and not is_average else None,
         "horizon": objective.horizon,
         "average": is_average or None,
+        "endless": objective.endless if has_objective and objective.endless_reward else None,
+        "all_available": bool(np.isinf(dynamics.reward).any()) or None,
         "start": start_probabilities(mdp) if mdp.start else None,
         "terminal": ends if len(ends) else None,
         "terminal_value": terminal_values_of(mdp)[ends] if len(ends) else None,

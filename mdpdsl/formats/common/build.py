@@ -170,10 +170,10 @@ def _rewards(
     def not_finite(choice: int) -> Diagnostic:
         noun = "reward" if sign > 0 else "cost"
         message = f"the {noun} of {raw.name(choice)} is {sign * reward[choice]}"
-        hint = f"a {noun} must be a finite number"
+        hint = f"a {noun} must be a number, and may be infinitely bad but not infinitely good"
         return Diagnostic("not-finite", message, raw.locate("choice", choice), hint)
 
-    refuse(first_faults(np.flatnonzero(~np.isfinite(reward)), not_finite))
+    refuse(first_faults(np.flatnonzero(~(reward < np.inf)), not_finite))
     reward += 0.0  # no negative zeros
     return reward, expand
 
@@ -206,10 +206,12 @@ def _signed(raw: RawModel, values: Floats | None, sign: float) -> Floats:
         return np.zeros(len(raw.states))
 
     def not_finite(state: int) -> Diagnostic:
-        message = f"the value of state `{raw.states.label(state)}` is not a finite number"
-        return Diagnostic("not-finite", message, raw.locate("state", state))
+        message = f"the value of state `{raw.states.label(state)}` is {values[state]}"
+        return Diagnostic(
+            "not-finite", message, raw.locate("state", state), "only a bad value may be infinite"
+        )
 
-    refuse(first_faults(np.flatnonzero(~np.isfinite(values)), not_finite))
+    refuse(first_faults(np.flatnonzero(~(sign * values < np.inf)), not_finite))
     return sign * values + 0.0
 
 

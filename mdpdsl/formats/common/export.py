@@ -189,4 +189,6 @@ def objective_flags(mdp: MDP, has_objective: bool) -> str:
         flags.append(option("average", True))
     elif has_objective and (objective.horizon is None or objective.discount < 1):
         flags.append(option("discount", objective.discount))
+    if has_objective and objective.endless_reward:
+        flags.append(option("endless", objective.endless))
     return " ".join(flags)

@@ -26,6 +26,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # a CSV heading and its meaning
     name: str | None = None  # for a file that does not name its model
     limits: Limits = DEFAULT_LIMITS
+    endless: float | None = None
 
 
 def objective_of(options: ReadOptions, own: Objective | None = None) -> Objective:
@@ -51,7 +52,14 @@ def objective_of(options: ReadOptions, own: Objective | None = None) -> Objectiv
         options.limits.check("horizon", horizon)
         criterion, horizon = "horizon", int(horizon)
     minimize = options.minimize or (own is not None and own.sense == "min")
-    return Objective(criterion, float(discount), horizon, "min" if minimize else "max")
+    if options.endless not in (None, 0, math.inf, -math.inf):
+        raise bad_option(f"{option('endless')} must be inf, -inf or 0, not {options.endless!r:.40}")
+    if options.endless and criterion != "total":
+        raise bad_option(f"{option('endless')} needs {option('discount', 1)} and no horizon")
+    endless = own.endless if own and options.endless is None else options.endless or 0.0
+    return Objective(
+        criterion, float(discount), horizon, "min" if minimize else "max", None, endless
+    )
 
 
 def terminal_values(options: ReadOptions) -> dict[str, float]:
@@ -62,7 +70,7 @@ def terminal_values(options: ReadOptions) -> dict[str, float]:
             value = float(given)
         except TypeError, ValueError, OverflowError:
             value = math.nan
-        if not math.isfinite(value):
+        if math.isnan(value):
             raise bad_option(f"terminal `{label}` must be worth a number, not {given!r:.40}")
         values[str(label)] = value
     return values

@@ -32,6 +32,11 @@ _REMARKS = {"", "note", "notes", "comment", "comments", "description", "remark",
 _ROW_NUMBERS = {"", "id", "index", "row", "line", "no", "nr", "unnamed0"}
 
 
+_INFINITIES = {
+    sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")
+}
+
+
 class TransitionColumns:
     """Each column by its role, a key of `_SPELLINGS`. It has an entry for each row of the body."""
 
@@ -72,7 +77,7 @@ class TransitionColumns:
         """For every role but the names. NaN where a cell is empty, or there is no such column."""
         table, given = self._table, {r: at for r, at in self._at.items() if r not in _NAMES}
         found = dict.fromkeys(_SPELLINGS, np.full(len(table.body), np.nan))
-        columns = table.numbers(list(given.values()), {"": math.nan})
+        columns = table.numbers(list(given.values()), {"": math.nan, **_INFINITIES})
         for (role, at), column in zip(given.items(), columns, strict=True):
             found[role] = np.array(column, np.float64)
             if role.endswith("probability") and "%" in table.header[at]:

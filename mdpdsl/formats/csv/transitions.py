@@ -101,8 +101,9 @@ def _rewards(columns: TransitionColumns, minimize: bool) -> Floats:
     reward, cost = columns.numbers["reward"], columns.numbers["cost"]
     if "reward" not in columns or "cost" not in columns:
         return reward if "reward" in columns else cost
-    with np.errstate(over="ignore"):
-        net = np.nan_to_num(reward) - np.nan_to_num(cost)
+    with np.errstate(all="ignore"):
+        net = np.where(np.isnan(reward), 0, reward) - np.where(np.isnan(cost), 0, cost)
+    net[np.isnan(net)] = np.inf  # which is refused: an infinite gain cannot be set off
     return np.where(np.isnan(reward) & np.isnan(cost), np.nan, -net if minimize else net)
 
 

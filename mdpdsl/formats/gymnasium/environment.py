@@ -11,9 +11,9 @@ from gymnasium.envs.registration import EnvSpec
 
 from mdpdsl.core.arrays import Flags, Floats, Integers
 from mdpdsl.formats.common.export import start_probabilities
-from mdpdsl.model.labels import label_of
 from mdpdsl.model.mdp import MDP, Outcomes
 from mdpdsl.model.sparse import Dynamics
+from mdpdsl.model.spelling import label_of
 
 _MOST_REMEMBERED = 2_000_000  # outcomes
 

@@ -21,9 +21,9 @@ from mdpdsl.formats.policies.table import (
     read_table,
     stages_of_table,
 )
-from mdpdsl.model.labels import plain_text
 from mdpdsl.model.mdp import MDP, Policy
 from mdpdsl.model.sparse import Dynamics
+from mdpdsl.model.spelling import plain_text
 
 _TABLE_KEY = "table"
 

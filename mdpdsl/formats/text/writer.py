@@ -47,8 +47,15 @@ def _joined(items: Texts) -> str:
     return ",\n  ".join(map(", ".join, rows))
 
 
-def _by_state(values: Floats) -> str:
-    return f"[{_joined(number_texts(values))}][state]"
+def _texts(values: Floats, mdp: MDP) -> Texts:
+    texts = number_texts(values)
+    if np.isinf(values).any() and "inf" in mdp.states.labels:  # which hides the constant
+        texts[values == np.inf], texts[values == -np.inf] = "-log(0)", "log(0)"
+    return texts
+
+
+def _by_state(texts: Texts) -> str:
+    return f"[{_joined(texts)}][state]"
 
 
 def _objective(mdp: MDP) -> Iterator[str]:
@@ -56,12 +63,14 @@ def _objective(mdp: MDP) -> Iterator[str]:
     if objective.horizon is not None:
         final = own_final_values(mdp)
         yield f"horizon {objective.horizon}" + (
-            "" if final is None else f" value {_by_state(final)}"
+            "" if final is None else f" value {_by_state(_texts(final, mdp))}"
         )
     if objective.criterion == "average":
         yield "average"
     elif objective.horizon is None or objective.discount < 1:
         yield f"discount {objective.discount!r}".removesuffix(".0")
+    if objective.endless_reward:
+        yield f"endless value {_texts(np.array([objective.endless]), mdp)[0]}"
     if objective.sense == "min":
         yield "minimize"
 
@@ -81,16 +90,16 @@ def _terminals(mdp: MDP, names: Texts) -> Iterator[str]:
     is_terminal, worth = mdp.dynamics.is_terminal, terminal_values_of(mdp)
     values = np.unique(worth[is_terminal])
     if len(values) > _MOST_LISTED:
-        yield f"terminal {_condition(is_terminal, names)} value {_by_state(worth)}"
+        yield f"terminal {_condition(is_terminal, names)} value {_by_state(_texts(worth, mdp))}"
         return
-    for value, text in zip(values, number_texts(values), strict=True):
+    for value, text in zip(values, _texts(values, mdp), strict=True):
         condition = _condition(is_terminal & (worth == value), names)
         yield f"terminal {condition}" + (f" value {text}" if value else "")
 
 
 def _condition(members: Flags, names: Texts) -> str:
     if np.count_nonzero(members) > _MOST_LISTED:
-        return f"{_by_state(members.astype(np.float64))} == 1"
+        return f"{_by_state(number_texts(members.astype(np.float64)))} == 1"
     chosen = names[members]
     return f"state == {chosen[0]}" if len(chosen) == 1 else f"state in {{{_joined(chosen)}}}"
 
@@ -101,7 +110,7 @@ def _actions(mdp: MDP, names: Texts, notes: list[str]) -> Iterator[str]:
     keyword = " reward " if mdp.objective.sense == "max" else " cost "
     rows = "  " + names[owners(flat.choice_start)[choice]] + " -> " + names[flat.successor]
     rows += np.where(flat.probability == 1, "", " prob " + number_texts(flat.probability))
-    rows += np.where(paid == 0, "", keyword + number_texts(paid))
+    rows += np.where(paid == 0, "", keyword + _texts(paid, mdp))
     order = np.argsort(flat.action[choice], kind="stable")
     bounds = np.searchsorted(flat.action[choice][order], np.arange(len(mdp.actions) + 1))
     for label, (first, last) in zip(mdp.actions.labels, pairwise(bounds), strict=True):

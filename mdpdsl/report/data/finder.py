@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.model.labels import Plain, States, label_of, plain_text
+from mdpdsl.model.labels import Plain, States
+from mdpdsl.model.spelling import label_of, plain_text
 
 State = Plain | Mapping[str, Any]
 

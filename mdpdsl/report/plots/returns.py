@@ -28,12 +28,14 @@ def plot_returns(simulation: SimulationData) -> Figure:
     subject = f"{counted(len(simulation.returns), 'episode')}, policy {literal(simulation.policy)}"
     if simulation.cut_off:
         subject += f", {simulation.cut_off:,} cut off"
+    if infinite := np.count_nonzero(np.isinf(simulation.returns)):
+        subject += f", {infinite:,} infinite and not drawn"
     figure = new_figure(3.8, simulation.mdp.name, subject)
     axes = figure.subplots()
     _draw_histogram(axes, simulation.returns)
-    marks: list[Artist] = [
-        axes.axvline(simulation.mean, color=RED, label=f"mean {simulation.mean:z.5g}")
-    ]
+    marks: list[Artist] = []
+    if np.isfinite(simulation.mean):
+        marks.append(axes.axvline(simulation.mean, color=RED, label=f"mean {simulation.mean:z.5g}"))
     if np.isfinite(simulation.interval).all():
         label = f"{100 * simulation.confidence:g}% interval"
         marks.append(axes.axvspan(*simulation.interval, color=ORANGE, alpha=0.35, label=label))
@@ -49,7 +51,9 @@ def plot_returns(simulation: SimulationData) -> Figure:
     return figure
 
 
-def _draw_histogram(axes: Axes, returns: Floats) -> None:
+def _draw_histogram(axes: Axes, all_returns: Floats) -> None:
+    if not len(returns := all_returns[np.isfinite(all_returns)]):
+        return
     low, span = returns.min(), np.ptp(returns)
     if span <= 1e-9 * abs(low):  # one value, but for rounding
         half = abs(low) / 100 or 0.01
@@ -57,7 +61,9 @@ def _draw_histogram(axes: Axes, returns: Floats) -> None:
     else:
         edges = _edges(returns)
     counts = np.histogram(returns, edges)[0]
-    axes.bar(edges[:-1], counts / len(returns), np.diff(edges), align="edge", color=SKY, ec="white")
+    axes.bar(
+        edges[:-1], counts / len(all_returns), np.diff(edges), align="edge", color=SKY, ec="white"
+    )
 
 
 def _edges(returns: Floats) -> Floats:

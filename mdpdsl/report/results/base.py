@@ -33,6 +33,11 @@ OBJECTIVE = record(
     sense=one_of("max", "min"),
     discount=optional(NUMBER, source=lambda it: None if it.criterion == "average" else it.discount),
     horizon=optional(COUNT),
+    endless=optional(
+        NUMBER,
+        "What a run that never ends is worth.",
+        source=lambda it: it.sign * it.endless_reward or None,
+    ),
 )
 _MODEL_SIZE = record(
     "ModelSize",

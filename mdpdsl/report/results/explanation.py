@@ -38,7 +38,7 @@ _OUTCOME = record(
     "Outcome",
     state=member(or_null(TEXT), "Null for all the outcomes that are not listed."),
     probability=FINITE,
-    reward=FINITE,
+    reward=NUMBER,
     value=or_null(NUMBER),
 )
 _ACTION_BACKUP = record(

@@ -7,7 +7,6 @@ lazy from matplotlib.figure import Figure
 
 from mdpdsl.core.shapes import (
     COUNT,
-    FINITE,
     FLAG,
     NUMBER,
     TEXT,
@@ -38,7 +37,7 @@ _SPREAD = group(
 _STEPS = group(
     states=member(array(TEXT), "One more than there are actions."),
     actions=array(TEXT),
-    rewards=array(FINITE),
+    rewards=array(NUMBER),
     ended=FLAG,
 )
 _TRAJECTORY = record(

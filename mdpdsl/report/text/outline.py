@@ -5,6 +5,7 @@ from itertools import groupby
 
 import orjson
 
+from mdpdsl.core.shapes import json_value
 from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.model.mdp import MDP
 from mdpdsl.report.text.layout import GAP, table
@@ -16,7 +17,9 @@ _LONGEST_LINE = 88
 
 
 def outline_text(mdp: MDP) -> str:
-    params = (f"{name} = {orjson.dumps(value).decode()}" for name, value in mdp.params.items())
+    params = (
+        f"{name} = {orjson.dumps(json_value(value)).decode()}" for name, value in mdp.params.items()
+    )
     parts = {
         "variables": ", ".join(_declarations(mdp.states.schema)),
         "params": ", ".join(params),

@@ -15,7 +15,8 @@ def objective_text(objective: Objective) -> str:
         return f"{best} average {earned} per step"
     if objective.horizon is not None:
         return f"{best} {earned} over {counted(objective.horizon, 'step')}{discount}"
-    return f"{best} {earned}{discount}" if discount else f"{best} total {earned}"
+    endless = f", endless value {objective.endless}" if objective.endless_reward else ""
+    return f"{best} {earned}{discount}" if discount else f"{best} total {earned}{endless}"
 
 
 def model_line(mdp: MDP) -> str:

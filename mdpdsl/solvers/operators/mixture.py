@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdpdsl.core.arrays import EPSILON, Floats, Indices, largest, owners, starts_of
+from mdpdsl.core.arrays import EPSILON, Floats, Indices, finite_part, largest, owners, starts_of
 from mdpdsl.core.kernels import kernel
 from mdpdsl.model.runs import compacted
 from mdpdsl.model.sparse import CANCELLATION, Dynamics, successor_of
@@ -34,7 +34,8 @@ def induced_model(dynamics: Dynamics, weights: Floats) -> tuple[Dynamics, Noise]
     weights /= np.bincount(owner, weights)[owner]
     terms, firsts = weights * used.reward, used.choice_start[:-1][acting]
     reward = np.add.reduceat(terms, firsts)
-    cancels = np.abs(reward) <= CANCELLATION * np.maximum.reduceat(np.abs(terms), firsts)
+    sizes = np.abs(finite_part(terms))
+    cancels = np.abs(reward) <= CANCELLATION * np.maximum.reduceat(sizes, firsts)
     dropped, reward[cancels] = largest(reward[cancels]), 0.0
     chain = merge_choices(used, weights)
     mixture = Dynamics(
@@ -48,7 +49,7 @@ def induced_model(dynamics: Dynamics, weights: Floats) -> tuple[Dynamics, Noise]
         dynamics.terminal_value,
     )
     relative = (most + 2) * EPSILON
-    size = largest(np.add.reduceat(np.abs(terms), firsts))
+    size = largest(np.add.reduceat(sizes, firsts))
     return compacted(mixture), Noise(relative, relative * size + dropped)
 
 

@@ -49,3 +49,20 @@ def rewards_of(dynamics: Dynamics, choices: Indices, acting: Flags) -> Floats:
     if not len(dynamics.reward):
         return dynamics.terminal_value.copy()
     return np.where(acting, dynamics.reward.take(choices, mode="clip"), dynamics.terminal_value)
+
+
+def looping(dynamics: Dynamics) -> Dynamics:
+    """Without terminal states: each becomes a loop that earns its value at every step."""
+    ends = np.flatnonzero(dynamics.is_terminal)
+    places = dynamics.choice_start[ends].astype(np.int64)
+    loops = np.arange(len(ends), dtype=np.uint32)
+    return Dynamics(
+        starts_of(np.maximum(np.diff(dynamics.choice_start), 1)),
+        np.insert(dynamics.action, places, 0),
+        np.insert(dynamics.reward, places, dynamics.terminal_value[ends]),
+        np.insert(dynamics.distribution, places, len(dynamics.outcome_start) - 1 + loops),
+        np.append(dynamics.outcome_start, len(dynamics.probability) + 1 + loops),
+        np.append(dynamics.successor, ends.astype(np.uint32)),
+        np.append(dynamics.probability, np.ones(len(ends))),
+        np.zeros(dynamics.state_count),
+    )

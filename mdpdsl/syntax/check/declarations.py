@@ -71,6 +71,7 @@ class Checker:
         objective = [*by_kind["discount"], *by_kind["horizon"], *by_kind["average"]]
         objective_span = objective[0].span if objective else TOP
         final_value, horizon = by_kind["horizon"][0].args if by_kind["horizon"] else (None, None)
+        endless = next((node.args[0] for node in by_kind["endless"]), None)
         statements = tuple(s for node in by_kind["always"] for s in self._body(node.args[0], {}))
         actions = zip(by_kind["action"], names.signatures, strict=True)
         program = Program(
@@ -98,6 +99,7 @@ class Checker:
             policies=self._policies(),
             warnings=(),
             formulas=frozenset(node.args[0].value for node in by_kind["let"]),
+            endless=endless and self._typed(endless, NUMBER, "an `endless value`", _CONSTANT),
             needs_unrolling=self.resolver.needs_unrolling,
         )
         # A statement that was left out may have changed the paths.

@@ -57,6 +57,6 @@ def _needs(definition: AstNode, definitions: dict[str, AstNode]) -> Iterator[str
             found[node.value] = None
         elif node.kind == "call" and node.value in definitions:
             is_built_in = node.value in FUNCTIONS or node.value in DISTRIBUTIONS
-            if len(definitions[node.value].args) > 2 or not is_built_in:
+            if len(definitions[node.value].args) > 2 or not is_built_in or not node.args:
                 found[node.value] = None
     return iter(found)

@@ -19,7 +19,7 @@ _KNOWN_ELSEWHERE = {
     "random": "draw from a distribution on a line of its own: `x ~ uniform(0..5)`",
     "True": "write `true`",
     "False": "write `false`",
-    "inf": "there is no infinite number: use a large one, or `when` to forbid an action",
+    **dict.fromkeys(("Inf", "INF", "infinity", "Infinity"), "write `inf`"),
     **dict.fromkeys(
         ("prob", "reward", "cost"), "what comes before it may be unfinished: write 20% as `0.2`"
     ),

@@ -1,7 +1,7 @@
 """The values that a caller gives to params."""
 
 from collections.abc import Mapping
-from math import isfinite
+from math import isnan
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,6 +14,8 @@ from mdpdsl.syntax.faults import listing, nearest, shown
 from mdpdsl.syntax.parse.tokens import LARGEST_INTEGER
 from mdpdsl.syntax.parse.tree import AstNode
 from mdpdsl.syntax.program import NUMBER, Expr
+
+_INFINITIES = ("inf", "-inf", "Infinity", "-Infinity")  # JSON has no number for them
 
 
 class _Unfit(Exception):
@@ -97,7 +99,9 @@ class _Conversion:
         elif kind == "number" and isinstance(value, int | Integral):
             if abs(int(value)) <= LARGEST_INTEGER:
                 return int(value)
-        elif kind == "number" and isinstance(value, float | Real) and isfinite(value):
+        elif (kind == "number" and isinstance(value, float | Real) and not isnan(value)) or (
+            kind == "number" and isinstance(value, str) and value in _INFINITIES
+        ):
             return float(value)
         raise _Unfit(value)
 

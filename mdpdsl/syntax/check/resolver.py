@@ -1,9 +1,10 @@
 """What the names and calls in an expression mean. Formulas are inlined where they are used."""
 
 from collections.abc import Sequence
+from math import inf
 
 from mdpdsl.core.limits import Limits
-from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS, PARAMETER_TYPES
+from mdpdsl.syntax.builtins import DISTRIBUTIONS, FUNCTIONS, PARAMETER_TYPES, YIELD_TO_ACTIONS
 from mdpdsl.syntax.check.expressions import Scope
 from mdpdsl.syntax.check.hints import foreign_name_hint, usage
 from mdpdsl.syntax.check.lists import ListChecker
@@ -42,6 +43,8 @@ class Resolver(ListChecker):
             return self._defined(node, [])
         if names.is_symbol(name):
             return self.symbol(name, node.span)
+        if name == "inf" and name not in names.actions:
+            return Typed("const", NUMBER, node.span, inf)
         if name == "step" and "horizon" in names.kinds:
             return Typed("step", NUMBER, node.span, reads=READS_STEP)
         return self._built_in_variable(node) or self._otherwise(node, scope)
@@ -95,10 +98,13 @@ class Resolver(ListChecker):
     def _call(self, node: AstNode, scope: Scope) -> Typed:
         name, definition = node.value, self.names.definitions.get(node.value)
         is_built_in = name in FUNCTIONS or name in DISTRIBUTIONS
-        if definition and (len(definition.args) > 2 or not is_built_in):
+        if definition and (len(definition.args) > 2 or not is_built_in or not node.args):
             return self._defined(node, [self.check(each, scope) for each in node.args])
         if name in FUNCTIONS and (name != "cell_at" or self.names.grid):
-            return self._built_in(node, [self.check(each, scope) for each in node.args])
+            arguments = [self.check(each, scope) for each in node.args]
+            may_be_action = name in YIELD_TO_ACTIONS and name in self.names.actions
+            if not may_be_action or any(each.type.depth for each in arguments):
+                return self._built_in(node, arguments)
         return self._otherwise(node, scope)
 
     def _otherwise(self, node: AstNode, scope: Scope) -> Typed:

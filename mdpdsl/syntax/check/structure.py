@@ -6,11 +6,14 @@ from mdpdsl.syntax.check.names import NameTable
 TOP = Span(1, 1, 1, 2)
 
 _ONCE = ("model", "discount", "horizon", "average", "minimize", "reachable", "states", "grid")
+_ONLY_TOTAL = "only the total of an unlimited run, `discount 1`, has an `endless value`"
 _ONE_VARIABLE = "`states` declares a model's only variable; write `state NAME: {a, b}` to have more"
 _CONFLICTS = (
     ("average", "discount", "the long-run average is not discounted: keep one of the two"),
     ("average", "horizon", "the long-run average has no last step: keep one of the two"),
     ("average", "terminal", "a process that ends has no long-run average: use `discount 1`"),
+    ("average", "endless", _ONLY_TOTAL),
+    ("horizon", "endless", _ONLY_TOTAL),
     ("states", "state", _ONE_VARIABLE),
     ("states", "grid", _ONE_VARIABLE),
     ("start", "start_block", "give either conditions or one block"),
@@ -20,7 +23,7 @@ _CONFLICTS = (
 def check_structure(names: NameTable, has_discount: bool) -> None:
     """`has_discount` says whether the caller gives one."""
     faults, by_kind = names.faults, names.by_kind
-    for kind in (*_ONCE, "start_block"):
+    for kind in (*_ONCE, "start_block", "endless"):
         for node in by_kind[kind][1:]:
             hint = f"the first is on line {by_kind[kind][0].span.line}"
             message = f"a model has only one `{_keyword(kind)}`"

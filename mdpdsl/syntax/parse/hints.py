@@ -14,6 +14,7 @@ _FORMS = {
     "param": "param capacity = 20",
     "discount": "discount 0.95",
     "horizon": "horizon 12",
+    "endless": "endless value inf",
     "state": "state stock: 0..20",
     "states": "states high, low",
     "grid": 'grid """ ... """',

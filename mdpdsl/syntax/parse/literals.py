@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 from unicodedata import is_normalized
 
@@ -47,6 +47,8 @@ def _plain(node: AstNode) -> Any:
         return node.value.lower() == "true"
     if node.kind in ("const", "name", "string"):
         return list(node.value) if isinstance(node.value, tuple) else node.value
+    if node.kind == "neg" and node.args[0].value in ("inf", "Infinity"):
+        return -inf
     if node.kind == "list":
         return [_plain(element) for element in node.args]
     numbers = [arg.value for arg in node.args if type(arg.value) in (int, float)]

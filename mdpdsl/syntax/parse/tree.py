@@ -41,6 +41,7 @@ class AstNode:
     param                   name, expression
     state, argument         name, domain, indices...
     discount, where         expression
+    endless                 expression
     horizon, terminal       value?, expressions...
     start                   conditions
     start_block, always     block
@@ -108,7 +109,7 @@ class AstBuilder:
     def model(self, parts: Children) -> AstNode:
         return _over(parts[0].text, parts, parts[1:])
 
-    discount = where = always = payment = move = clause = model
+    discount = endless = where = always = payment = move = clause = model
 
     def flag(self, parts: Children) -> AstNode:
         return AstNode(parts[0].text, parts[0].span)

@@ -27,7 +27,7 @@ def test_independent_faults_are_each_reported_once_and_their_consequences_not_at
         action b when table[x] > 0 { }
         action c { }
         always { reward sqrt(x - 1) }
-        terminal x == 5 value log(x - 5)
+        terminal x == 5 value -log(x - 5)
     """)
     assert [(fault.span.line, fault.code) for fault in faults] == [
         (2, "division-by-zero"),

@@ -143,3 +143,13 @@ def test_draws_that_no_action_reads_are_made_once_for_all_actions():
         }"""
     reward, _ = choices_of(compile_text(text))["a=2,b=0", "order(1,1)"]
     assert reward == pytest.approx(stats.poisson(1.5).expect(lambda k: k.clip(0, 2)))
+
+
+def test_actions_and_formulas_hide_the_built_in_names():
+    mdp = mdpdsl.loads("""discount 0; state x: 0..1
+        let usual = if x == 0 then prod(all()) else inf
+        let all = 2
+        action prod(n: 0..2) { reward prod([n, 3]) }
+        action inf { }
+        policy p = usual""")
+    assert mdpdsl.evaluate(mdp, "p").values.tolist() == [6, 0]

@@ -164,7 +164,7 @@ def changed(array, at, value):
         ({"P": changed(FOREST_P, (0, 2), [-0.5, 0.5, 1])}, "bad-probability", "probability -0.5"),
         ({"P": changed(FOREST_P, (0, 2, 1), np.nan)}, "bad-probability", "to `1`"),
         ({"R": changed(FOREST_R, (2, 1), np.nan)}, "not-finite", "`1` in state `2`"),
-        ({"R": changed(FOREST_R, 1, -np.inf)}, "no-action", "state `1`"),
+        ({"R": changed(FOREST_R, 1, np.inf)}, "not-finite", "state `1`"),
         ({"R": FOREST_R.T}, "bad-shape", "(2, 3)"),
         ({"R": FOREST_R * 1j}, "bad-array", "real numbers"),
         ({"P": [[[1], [1, 2]]]}, "bad-array", "rectangular"),

@@ -73,6 +73,21 @@ def test_we_agree_with_storms_exact_results_both_ways(tmp_path, file, label, rew
     assert found[: len(expected)] == pytest.approx(expected, abs=1e-5, rel=1e-6)
 
 
+@pytest.mark.parametrize("sense", ["min", "max"])
+@pytest.mark.parametrize(
+    ("file", "label", "reward"),
+    [("mdp/coin2-2.nm", "all_coins_equal_1", "steps"), ("mdp/maze_2.nm", "goal", "")],
+)
+def test_an_endless_value_gives_storms_reachability_reward(tmp_path, file, label, reward, sense):
+    program = stormpy.parse_prism_program(EXAMPLES / file)
+    stormpy.io.export_to_umb(model := stormpy.build_model(program), tmp_path / "storm.umb")
+    expected = storm_values(model, f'R{sense}=? [F "{label}"]')
+    reading = {"reward": reward or "default", "terminal": {label: 0}, "minimize": sense == "min"}
+    mdp = mdpdsl.load(tmp_path / "storm.umb", discount=1, endless="inf", **reading)
+    assert values(mdp) == pytest.approx(expected, abs=1e-5)
+    assert np.isinf(expected).any() or (sense, label) == ("min", "goal")
+
+
 def test_converting_names_the_labels_and_rewards_that_are_lost(tmp_path):
     program = stormpy.parse_prism_program(EXAMPLES / "mdp/firewire3-0.5.nm")
     model = stormpy.build_model(program, options=stormpy.BuilderOptions(build_full=True))

@@ -1,7 +1,7 @@
 // Colours for model text. This only tints words: what the text means is for the service to say.
 
 const DECLARATIONS =
-  "model|param|discount|horizon|average|minimize|states?|grid|where|start|reachable|terminal|" +
+  "model|param|discount|horizon|endless|average|minimize|states?|grid|where|start|reachable|terminal|" +
   "action|always|policy|move";
 const WORD = String.raw`[\p{L}\p{N}_]`;
 const TOKEN = new RegExp(
