@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.core.arrays import EPSILON, UNDERFLOW, Floats, Indices, Position
-from mdpdsl.core.kernels import kernel, kernel_helper, kernel_routine, uncounted_helper
+from mdpdsl.core.kernels import kernel, kernel_routine, uncounted_helper
 from mdpdsl.model.operator import TIE
 from mdpdsl.model.sparse import Dynamics
 from mdpdsl.solvers.components.component import (
@@ -25,7 +25,7 @@ from mdpdsl.solvers.graph.digraph import StrongComponents
 from mdpdsl.solvers.operators.sparse import Noise
 
 _FIRST_SWEEPS = 32  # take about as long as policy iteration by elimination
-_CYCLE_PASSES = 150  # about what a component with cycles takes, in passes over it
+_CYCLE_PASSES = 30  # about what a component with cycles takes, in passes over it
 
 
 class Effort(NamedTuple):
@@ -63,7 +63,8 @@ class Decomposition:
         They have an infinite error, and the caller may give them a better solution.
         """
         dynamics, (order, start, _) = self._model[0], self._components
-        cyclic = len(order) - (len(start) - 1)
+        cyclic = len(order) - (len(start) - 1)  # about how many states are on cycles
+        cyclic -= int((start[1:][passed_over] - start[passed_over] - 1).sum())
         solver = _solve_components if cyclic else _solve_acyclic
         run = solver.interpreted
         if dynamics.reward.dtype != object:
@@ -182,7 +183,7 @@ def _solve_cycles(
     return proved
 
 
-@kernel_helper
+@kernel_routine
 def _solve_by_numbers(
     part: Component,
     arithmetic: Arithmetic,
