@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from mdpdsl.core.arrays import ActionIds, Integers
 from mdpdsl.core.diagnostics import did_you_mean, fault
-from mdpdsl.model.points import Points
-from mdpdsl.model.spelling import entries_of, from_json
+lazy from mdpdsl.model.points import Points
+lazy from mdpdsl.model.spelling import entries_of, from_json
 
 Plain = int | float | bool | str
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from mdpdsl.compiler.distributions.draws import Description, over_range
 from mdpdsl.compiler.distributions.parameters import HUGE, TINY, LawParameter
-from mdpdsl.compiler.distributions.special import erfc, gamma_tail
 from mdpdsl.compiler.distributions.tabulated import FAR, UNDERFLOW, Tabulated, Truncation, Window
 from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.graph.operations import round_half_up
 from mdpdsl.core.diagnostics import Span
-from mdpdsl.model.points import Points
+lazy from mdpdsl.compiler.distributions.special import erfc, gamma_tail
+lazy from mdpdsl.model.points import Points
 
 
 class Rounded(Tabulated):

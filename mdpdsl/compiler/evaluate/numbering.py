@@ -6,6 +6,7 @@ from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.sizes import BlockSizes
 
 _MOST_COPIED = 1 << 24  # bytes
+_HEAD = 4096  # keys: few beside a block, but enough for all the actions of a typical state
 
 
 class Buffer:
@@ -70,6 +71,10 @@ class Numbering:
         """The number of each key, and a place in `keys` of each new one, in order of number."""
         if self._table is None:
             return self._add_by_search(keys)
+        if not len(self) and len(keys) > _HEAD:  # keys tend to repeat, and known ones cost far less
+            early = self.add(keys[:_HEAD])[1]
+            numbers, later = self.add(keys)
+            return numbers, np.concatenate([early, later])
         numbers = self.find(keys)
         places = np.flatnonzero(numbers < 0)
         missing = keys.take(places).astype(np.intp, copy=False)  # or each use would convert them

@@ -6,12 +6,12 @@ from mdpdsl.compiler.graph.data import Array
 from mdpdsl.compiler.graph.deferred import ErrorKind
 from mdpdsl.compiler.graph.lists import ListBuilder
 from mdpdsl.compiler.graph.nodes import Node, given
-from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.core.limits import Limits
 from mdpdsl.model.labels import Variable
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import DIRECTIONS, Domain, Expr, Program
+lazy from mdpdsl.compiler.lower.points import PointTable
 
 
 class Context:

@@ -8,11 +8,11 @@ from mdpdsl.compiler.distributions.parameters import LawParameter
 from mdpdsl.compiler.distributions.rounded import ROUNDED
 from mdpdsl.compiler.graph.nodes import Node, given
 from mdpdsl.compiler.lower.expressions import Scope
-from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.labels import Variable
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Distribution, Expr
+lazy from mdpdsl.compiler.lower.points import PointTable
 
 
 class Drawer:

@@ -15,17 +15,17 @@ from mdpdsl.compiler.graph.tape import Tape
 from mdpdsl.compiler.lower.constants import constant_of
 from mdpdsl.compiler.lower.context import Context
 from mdpdsl.compiler.lower.expressions import Scope
-from mdpdsl.compiler.lower.points import PointTable, grid_fault
 from mdpdsl.compiler.sizes import BlockSizes
 from mdpdsl.core.arrays import Flags, Floats
 from mdpdsl.core.diagnostics import Diagnostic, ModelError, fault
 from mdpdsl.core.limits import Limits
 from mdpdsl.model.labels import StateSchema, Variable
 from mdpdsl.model.objective import Objective
-from mdpdsl.model.points import Points
 from mdpdsl.model.ranges import Interval, Ranges, hull
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import Expr, Program, StateVariable
+lazy from mdpdsl.compiler.lower.points import PointTable, grid_fault
+lazy from mdpdsl.model.points import Points
 
 Columns = Sequence[Array]  # some states: the stored values of each variable
 

@@ -5,13 +5,14 @@ from functools import partial, reduce
 
 import numpy as np
 
-from mdpdsl.compiler.graph import operations, spacings
+from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.compiler.lower.context import Context
-from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.syntax.faults import shown
 from mdpdsl.syntax.program import DIRECTIONS, Expr, Local
+lazy from mdpdsl.compiler.graph import spacings
+lazy from mdpdsl.compiler.lower.points import PointTable
 
 MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 _TURNS = {"turn_right": 1, "reverse": 2, "turn_left": 3}

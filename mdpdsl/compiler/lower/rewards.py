@@ -5,7 +5,6 @@ share a distribution although their rewards differ.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from math import inf
 from typing import NamedTuple
 
@@ -13,10 +12,11 @@ import numpy as np
 
 from mdpdsl.compiler.graph import operations
 from mdpdsl.compiler.graph.arithmetic import ArithmeticBuilder
-from mdpdsl.compiler.graph.data import Array
+from mdpdsl.compiler.graph.data import Array, common_shape
 from mdpdsl.compiler.graph.nodes import Node, ancestry
 from mdpdsl.compiler.lower.statements import Earning
 from mdpdsl.core.diagnostics import Span
+from mdpdsl.model.sparse import CANCELLATION
 
 _MOST_TERMS = 64  # of one statement
 _EXACT_DIFFERENCE = 2**24  # integers past this are subtracted before they are averaged
@@ -151,7 +151,15 @@ def may_cancel(terms: Sequence[Term]) -> bool:
 
 
 def added_up(parts: Sequence[Expectation], cancels: bool) -> Array:
-    total = reduce(np.add, (part.mean for part in parts), np.float64(0))
+    """In place: a fresh array of a block's size costs more in page faults than in arithmetic."""
+    total = np.zeros(common_shape(array for part in parts for array in part))
+    for part in parts:
+        total += part.mean
     if not cancels:
         return total
-    return operations.cancelled(total, reduce(np.maximum, (np.abs(part.size) for part in parts)))
+    largest, size = np.zeros_like(total), np.empty_like(total)
+    for part in parts:
+        np.maximum(largest, np.abs(part.size, out=size), out=largest)
+    largest *= CANCELLATION
+    total[np.abs(total, out=size) < largest] = 0.0
+    return total

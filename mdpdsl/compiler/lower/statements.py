@@ -11,11 +11,11 @@ from mdpdsl.compiler.graph.nodes import Node
 from mdpdsl.compiler.lower.drawer import Drawer
 from mdpdsl.compiler.lower.elaborate import ElaboratedModel
 from mdpdsl.compiler.lower.expressions import Scope
-from mdpdsl.compiler.lower.points import PointTable
 from mdpdsl.core.diagnostics import Span
 from mdpdsl.model.ranges import ZERO, Interval, hull
 from mdpdsl.syntax.faults import primed, shown
 from mdpdsl.syntax.program import Assign, Distribution, If, Local, Move, Reward, Statement
+lazy from mdpdsl.compiler.lower.points import PointTable
 
 _ROW_STEPS, _COL_STEPS = (-1, 0, 1, 0), (0, 1, 0, -1)  # in the order of DIRECTIONS
 
