@@ -50,6 +50,9 @@ class Accuracy:
         sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
         if self._asked is not None:  # no double could hold an answer that is closer still
             return bound / max(tolerance, 4 * EPSILON * largest(sizes))
+        if bound == math.inf:
+            return bound
+        errors = np.where(np.isinf(values), 0.0, errors)  # those are exact
         with np.errstate(over="ignore"):
             worst = float((errors / np.maximum(tolerance, own_digits * sizes)).max())
         if (size := self._start_size(values, errors)) is None:

@@ -26,8 +26,9 @@ from mdpdsl.solvers.settings import RELATIVE_TOLERANCE, Settings
 from mdpdsl.solvers.stopping import Stopped, StoppingRule
 lazy from mdpdsl.solvers.algorithms.auto.topological import Topological
 lazy from mdpdsl.solvers.bounds.average import AverageProblem
-lazy from mdpdsl.solvers.bounds.total import total_problem
+lazy from mdpdsl.solvers.bounds.total import TotalProblem, total_problem
 lazy from mdpdsl.solvers.precision.refinement import refined
+lazy from mdpdsl.solvers.reductions.total import already_reduced
 
 # Errors add up along a path of components, so each is solved more closely than the whole must be.
 _COMPONENT_SHARE = 1e-3
@@ -45,6 +46,11 @@ def solve_infinite_horizon(monitor: Monitor, bellman: SparseOperator) -> Solved:
     criterion, settings = monitor.mdp.objective.criterion, monitor.settings
     # Analysing the graph of a total is dear, and the decomposition often does without.
     problem = cache(partial(_problem_of, bellman, criterion, settings))
+    return _solve(monitor, bellman, problem)
+
+
+def _solve(monitor: Monitor, bellman: SparseOperator, problem: Callable[[], Problem]) -> Solved:
+    criterion, settings = monitor.mdp.objective.criterion, monitor.settings
     name, stopped = _in_doubles(monitor, bellman, problem)
     estimate, at_floor = stopped.estimate, stopped.at_floor
     is_accurate = monitor.shortfall(estimate) <= 1
@@ -126,7 +132,10 @@ def _solve_component(monitor: Monitor, whole: SparseOperator, dynamics: Dynamics
     tolerance = monitor.settings.tolerance or RELATIVE_TOLERANCE * min(1.0, size)
     apart = _monitor_of(monitor, dynamics, _COMPONENT_SHARE * tolerance)
     bellman = SparseOperator(dynamics, whole.discount, whole.noise)
-    return solve_infinite_horizon(apart, bellman).estimate
+    problem: Problem = DiscountedProblem(bellman)
+    if whole.discount == 1:
+        problem = TotalProblem(bellman, already_reduced(dynamics), inexact_policy_iteration)
+    return _solve(apart, bellman, lambda: problem).estimate
 
 
 def _resolve(monitor: Monitor, problem: Problem, tolerance: float) -> Estimate:

@@ -12,6 +12,14 @@ from tests.solvers.internals import Objective, Start
 
 # Stands in for a discount of 1. The models here take far fewer than 10 ** 150 steps to settle.
 HASTE = mpq(1, 2**700)
+_REWARD_POOLS = [
+    (0,),
+    (0, 0, 0, -1, -1e12),
+    (0, 0, -1e-12, -3),
+    (1, -1, 0.3, 1e9),
+    (0, 0, 0, 1e-20),
+    (-1, -2, -1e-8),
+]
 
 
 def moves(state, *ways):
@@ -103,6 +111,35 @@ def stiff_model(seed, most_states):
     mdp = oracle.build(table, ends, Objective(criterion, discount))
     start = Start(np.array([rng.randrange(len(table))]), np.ones(1))
     return replace(mdp, start=start)
+
+
+def tangled_model(seed, most_states):
+    """Many components and free loops, with rewards, endings and chances of very unlike sizes."""
+    rng = random.Random(seed)
+    criterion = rng.choice(["total", "total", "average", "discounted"])
+    count = rng.randint(most_states // 2, most_states)
+    pool = rng.choice(_REWARD_POOLS)
+    if criterion == "total" and max(pool) > 0 and rng.random() < 0.7:
+        pool = (0, 0, -1)
+    reach, drift = rng.choice([2, 4]), rng.choice([0, 0, 1, 2])
+
+    def choice(state):
+        steps = [rng.randint(drift - reach, reach) for _ in range(rng.choice([1, 2, 2, 3]))]
+        usual, *others = (min(max(state + step, 0), count - 1) for step in steps)
+        reward = rng.choice(pool)
+        chances = [0.4 * 10 ** -rng.choice([0, 0, 0, rng.uniform(0, 12)]) for _ in others]
+        return reward, moves(usual, *zip(others, chances, strict=True))
+
+    table = [[choice(state) for _ in range(rng.randint(1, 3))] for state in range(count)]
+    ends = [0.0] * count
+    if criterion != "average":
+        terminals = max(2, count // 10) if criterion == "total" else rng.choice([0, 2])
+        for state in rng.sample(range(count), terminals):
+            table[state], ends[state] = [], rng.choice([0, 1, 1, -1, 1e-18, -1e10])
+    discount = 1 - 10 ** -rng.uniform(0.1, 12) if criterion == "discounted" else 1.0
+    mdp = oracle.build(table, ends, Objective(criterion, discount))
+    start = Start(np.array([rng.randrange(count)]), np.ones(1))
+    return replace(mdp, start=start) if seed % 3 else mdp
 
 
 def exact_worth(mdp, policy):

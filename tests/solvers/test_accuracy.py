@@ -117,3 +117,13 @@ def test_a_tiny_share_of_time_on_a_lattice_has_six_digits():
         }""")
     solution = mdpdsl.solve(mdp)
     assert solution.converged and solution.start_value == pytest.approx(0.9e-70, rel=1e-6, abs=0)
+
+
+def test_an_infinite_value_needs_no_digits():
+    solution = mdpdsl.solve(
+        mdpdsl.loads("""discount 1; states a, b, stuck, out; start a
+        terminal out value -1e10
+        action go { a -> b cost 1; b -> a prob 0.9; b -> out prob 0.1; stuck -> stuck cost 1 }""")
+    )
+    assert solution.converged and solution.value("stuck") == -np.inf
+    assert solution.start_value == pytest.approx(-1e10 - 10, rel=1e-12)

@@ -125,6 +125,15 @@ def test_long_stiff_chains_against_exact_fractions(seed):
     stiff.assert_proved(mdp, answer, seed)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 97, 1065, 1238])
+def test_tangled_models_against_exact_fractions(seed):
+    """The last three have loops that lose so little that, once refined, they seem to cancel."""
+    mdp = stiff.tangled_model(seed, 260)
+    answer = solve(mdp, Settings())
+    assert answer.converged
+    stiff.assert_proved(mdp, answer, seed)
+
+
 def test_stiff_models_of_up_to_a_thousand_states_converge():
     for seed in range(int(os.environ.get("MDPDSL_TEST_STIFF", "15"))):
         answer = solve(stiff.stiff_model(seed, 1000), Settings())

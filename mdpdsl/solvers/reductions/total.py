@@ -108,6 +108,16 @@ def reduce_total(dynamics: Dynamics) -> Reduced:
     return reduced._replace(cancelling=_in_whole_model(reduced.cancelling, stages, count))
 
 
+def already_reduced(dynamics: Dynamics) -> Reduced:
+    """A part of a reduced model, whose loops are known to lose.
+
+    They must not be judged again: beside a potential, a slight loss would look like cancelling.
+    """
+    structure = ModelGraph(dynamics)
+    paths = structure.paths_to(dynamics.is_terminal, structure.every_choice)
+    return Reduced(dynamics, [], structure, paths)
+
+
 def without_sure_wins(reduced: Reduced) -> Reduced:
     """Settle the states that can reach the best ending for certain and for free.
 
