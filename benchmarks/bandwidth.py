@@ -1,5 +1,6 @@
 """The bytes a second that a plain sweep gets through, beside what the memory can give."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +17,7 @@ STREAM_BYTES = 2**30
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", mdpdsl.ConvergenceWarning)  # the sweeps are cut short
     header = ["What", "Megabytes", "Seconds", "Gigabytes a second", "Share of memory's"]
     print_table("Bandwidth", header, _rows())
 

@@ -66,7 +66,7 @@ def sweep(
     _refuse_idle_params(mdp, axes, start)
     design = SweepDesign(
         points=[dict(zip(axes, values, strict=True)) for values in product(*axes.values())],
-        model_at=_Models(mdp, varies_discount=any(name not in mdp.params for name in axes)).at,
+        model_at=_Models(mdp, () if "discount" in mdp.params else axes.get("discount", ())).at,
         settings=Settings(algorithm=algorithm, tolerance=tolerance, max_iterations=max_iterations),
         start=start,
         most_changes=max_changes,
@@ -154,19 +154,25 @@ def _refuse_idle_params(mdp: MDP, varied: Collection[str], start: str | None) ->
 
 
 class _Models:
-    """The model at each point. One that differs only in its discount is not compiled again."""
+    """The model at each point. Those that differ only in a discount below 1 are compiled once.
 
-    def __init__(self, mdp: MDP, varies_discount: bool) -> None:
-        # This is refused if the discount reads a param. If not, nothing but the objective has it.
-        self._mdp = revised(mdp, None, mdp.objective.discount) if varies_discount else mdp
-        self._with_params = lru_cache(core_count() if varies_discount else 0)(self._compile)
+    That is done for the greatest of them, under which a draw's tail reaches furthest.
+    """
+
+    def __init__(self, mdp: MDP, discounts: Sequence[Any]) -> None:
+        # This is refused if the discount reads a param.
+        self._mdp = revised(mdp, None, mdp.objective.discount) if discounts else mdp
+        below_one = (each for each in discounts if isinstance(each, int | float) and 0 <= each < 1)
+        self._greatest = max(below_one, default=0.0)
+        self._compiled = lru_cache(2 * core_count() if discounts else 0)(self._compile)
 
     def at(self, point: Point) -> MDP:
         params = {name: value for name, value in point.items() if name in self._mdp.params}
-        mdp = self._with_params(orjson.dumps(params))
         if len(params) == len(point):
-            return mdp
-        return revised(replace(mdp, recompile=None), None, point["discount"])
+            return self._compiled(orjson.dumps(params), None)
+        discount = point["discount"]
+        mdp = self._compiled(orjson.dumps(params), 1.0 if discount == 1 else self._greatest)
+        return revised(replace(mdp, recompile=None), None, discount)
 
-    def _compile(self, params: bytes) -> MDP:
-        return revised(self._mdp, orjson.loads(params), None)
+    def _compile(self, params: bytes, discount: float | None) -> MDP:
+        return revised(self._mdp, orjson.loads(params), discount)

@@ -112,6 +112,9 @@ class BellmanOperator(Protocol):
     def outcomes(self, states: Integers, actions: ActionIds) -> Outcomes:
         """What may follow each of these pairs, with the rewards as they are really paid."""
 
+    def narrowed(self, states: Integers, actions: ActionIds) -> BellmanOperator:
+        """With only these pairs, as far as they exist. A state left without any is terminal."""
+
     def fix(self, policy: ActionIds) -> PolicyOperator:
         """The chain of a policy. The process ends wherever that has NO_ACTION."""
 

@@ -17,7 +17,7 @@ from mdpdsl.core.arrays import (
 )
 from mdpdsl.model.answer import Answer, Snapshot
 from mdpdsl.model.mdp import MDP
-from mdpdsl.model.operator import TIE, q_value
+from mdpdsl.model.operator import TIE, BellmanOperator, q_value
 from mdpdsl.solvers.operators import operator_of
 from mdpdsl.solvers.operators.mixture import likeliest_choices
 from mdpdsl.solvers.policy_evaluation.gain import gain_margin
@@ -49,6 +49,19 @@ def look_ahead(answer: Answer, step: int = 0, states: Integers | None = None) ->
     return _from_answer(answer, step, math.inf, states)
 
 
+def ties_with_policy(answer: Answer, step: int, states: Integers, actions: ActionIds) -> Flags:
+    """Whether each of some states that act has its entry of `actions` among its best.
+
+    Only that action and the policy's are looked at: all Q-values would cost more than a warm solve.
+    """
+    own = (answer.stages.policy[step] if answer.stages else answer.policy)[states]
+    pairs = operator_of(answer.mdp, step).narrowed(np.tile(states, 2), np.append(actions, own))
+    rows = _from_answer(answer, step, math.inf, states, pairs)
+    owner, is_tied = owners(rows.start), np.zeros(len(states), np.bool_)
+    is_tied[owner[rows.ties & (rows.action == actions[owner])]] = True
+    return is_tied
+
+
 def greedy_actions(answer: Answer) -> ActionIds:
     """Greedy for the answer's values. Its own action is kept wherever that ties with the best."""
     rows = _from_answer(answer, 0, answer.tolerance)
@@ -67,13 +80,19 @@ def snapshot_lookahead(answer: Answer, snapshot: Snapshot) -> QRows:
     return _look(answer.mdp, 0, snapshot.values, None, None)
 
 
-def _from_answer(answer: Answer, step: int, most: float, states: Integers | None = None) -> QRows:
+def _from_answer(
+    answer: Answer,
+    step: int,
+    most: float,
+    states: Integers | None = None,
+    bellman: BellmanOperator | None = None,
+) -> QRows:
     """No error counts for more than `most`."""
     gain = None if answer.bias is None else answer.values
     # Under a horizon, only the first stage's states have errors of their own.
     errors = np.full(len(answer.values), answer.error_bound) if answer.stages else answer.errors
     doubts = np.minimum(errors, most) if most else None
-    return _look(answer.mdp, step, successor_values(answer, step), gain, doubts, states)
+    return _look(answer.mdp, step, successor_values(answer, step), gain, doubts, states, bellman)
 
 
 def _look(
@@ -83,8 +102,9 @@ def _look(
     gain: Floats | None,
     errors: Floats | None,
     states: Integers | None = None,
+    narrowed: BellmanOperator | None = None,
 ) -> QRows:
-    sign, bellman = mdp.objective.sign, operator_of(mdp, step)
+    sign, bellman = mdp.objective.sign, narrowed or operator_of(mdp, step)
     start, action, reward = bellman.choices(states)
     owner, count = owners(start), len(start) - 1
 

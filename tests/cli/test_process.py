@@ -25,8 +25,9 @@ def imported_by(line):
     return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
-def test_a_small_model_imports_nothing_heavy():
-    imported = imported_by("solve slippery_grid.mdp")
+@pytest.mark.parametrize("name", ["slippery_grid", "maintenance", "taxi"])
+def test_a_small_model_imports_nothing_heavy(name):
+    imported = imported_by(f"solve {name}.mdp")
     assert {"numpy", "lark", "mdpdsl.compiler"} <= imported
     assert imported.isdisjoint({"numba", "scipy", "flask", "matplotlib", "importlib.metadata"})
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.analysis.backup import policy_by_step
-from mdpdsl.core.arrays import NO_ACTION, Flags, Integers, owners
+from mdpdsl.core.arrays import NO_ACTION, Flags, Integers
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Actions, States
-from mdpdsl.solvers.lookahead import look_ahead
+from mdpdsl.solvers.lookahead import ties_with_policy
 
 
 class Change(NamedTuple):
@@ -63,12 +63,9 @@ def policy_changes(before: Answer, after: Answer, most_listed: int) -> tuple[int
 
 def _is_best(answer: Answer, step: int, states: Integers, actions: Integers) -> Flags:
     """Whether each of some states has its entry of `actions` among its best."""
-    is_best = np.zeros(len(states), np.bool_)
-    if len(states):
-        rows = look_ahead(answer, step, states)
-        owner = owners(rows.start)
-        is_best[owner[rows.ties & (rows.action == actions[owner])]] = True
-    return is_best
+    if not len(states):  # finding the operator may compile a step
+        return np.zeros(0, np.bool_)
+    return ties_with_policy(answer, step, states, actions.astype(np.int32))
 
 
 def _action_ids(known: Actions, wanted: Actions) -> Integers:

@@ -20,6 +20,8 @@ from mdpdsl.solvers.settings import Settings
 
 _MOST_ENTRIES = 50_000_000
 
+type Matrix = csr_array  # a named tuple would look its fields' types up, and so import scipy
+
 
 def linear_program(problem: Problem, settings: Settings) -> Iterates:
     bellman = problem.bellman
@@ -47,7 +49,7 @@ class Advantages(NamedTuple):
     the rows after the choices' own say so.
     """
 
-    matrix: csr_array
+    matrix: Matrix
     reward: Floats
 
 

@@ -28,7 +28,7 @@ from mdpdsl.model.operator import Backup, Choices, q_value
 from mdpdsl.model.runs import lines_above
 from mdpdsl.model.sparse import LONG_ROW, NO_FLOATS, Dynamics
 from mdpdsl.solvers.linalg.chain import Chain
-from mdpdsl.solvers.operators.restriction import chain_of, rewards_of
+from mdpdsl.solvers.operators.restriction import chain_of, rewards_of, select
 
 _WORTH_SKIPPING = 12  # entries in a row
 _FEW = 0.25
@@ -220,6 +220,12 @@ class SparseOperator:
         choices = self.find(states, actions).astype(np.int64)
         return self._expand(choices) if self._expand else Outcomes.listed(self.dynamics, choices)
 
+    def narrowed(self, states: Integers, actions: ActionIds) -> SparseOperator:
+        found = self.find(states, actions)
+        kept = np.unique(found[self.dynamics.action[found] == actions])
+        choice_start = np.searchsorted(kept, self.dynamics.choice_start).astype(np.uint32)
+        return SparseOperator(select(self.dynamics, kept, choice_start), self.discount, self.noise)
+
     def fix(self, policy: ActionIds) -> SparsePolicyOperator:
         choices, acting = self.first_choices, policy != NO_ACTION
         choices[acting] = self.find(np.flatnonzero(acting), policy[acting])
@@ -227,7 +233,7 @@ class SparseOperator:
         return SparsePolicyOperator(chain, rewards_of(self.dynamics, choices, acting))
 
     def find(self, states: Integers, actions: ActionIds) -> Indices:
-        """The choice by which each of these states takes its action, which it must have."""
+        """The choice by which each of these states takes its action; its last, if it has none."""
         work = len(states) * (len(self.dynamics.reward) // self.state_count + 1)
         return loops.find_choices.for_work(work)(
             self.dynamics, states.astype(np.uint32), actions.astype(np.int32)

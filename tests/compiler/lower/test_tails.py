@@ -175,3 +175,13 @@ def test_a_tail_is_merged_only_where_the_successor_has_settled(formula):
     found, expected = table("geometric(0.5)", "geometric(0.75)"), table(*map(written, (0.5, 0.75)))
     for key, (_, chances) in expected.items():
         assert found[key][1] == pytest.approx(chances, rel=1e-9, abs=1e-80)
+
+
+@pytest.mark.filterwarnings("ignore::mdpdsl.ModelWarning")
+def test_a_sweep_over_the_discount_keeps_the_tail_that_each_needs():
+    mdp = mdpdsl.loads("""discount 0.5; state x: 0..40; start x == 0; terminal x >= 25
+        action wait { count ~ poisson(1); x' = min(count, 40); reward 1 }""")
+    discounts, ending = [0.5, 1 - 1e-15, 1], stats.poisson.sf(24, 1)
+    runs = mdpdsl.sweep(mdp, vary={"discount": discounts}).to_dict()["runs"]
+    expected = [1 / (1 - each + each * ending) for each in discounts]
+    assert [run["start_value"] for run in runs] == pytest.approx(expected, rel=1e-8)
