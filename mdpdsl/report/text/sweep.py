@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from mdpdsl.analysis.sweep.parameter_sweep import SweepRun
 from mdpdsl.core.doors import option
 from mdpdsl.report.data.sweep import SweepData
 from mdpdsl.report.text.layout import formats, paragraphs, printable, shortened_table, shown_rows
-from mdpdsl.report.text.numbers import counted, digits_for, value_text
+from mdpdsl.report.text.numbers import OwnDigits, counted, value_text
 from mdpdsl.report.text.phrases import model_line, off_by
 
 _CHANGES_SHOWN = 2
@@ -49,8 +51,12 @@ def sweep_shortfall(sweep: SweepData) -> str | None:
 def _columns(sweep: SweepData, runs: list[SweepRun]) -> dict[str, list[str]]:
     values = [getattr(run, sweep.measure) for run in runs]
     bound = max((run.error_bound or 0.0 for run in runs if run.converged), default=0.0)
-    write = digits_for([value for value in values if value is not None], bound)
-    columns = {sweep.measure.replace("_", " "): ["" if v is None else write(v) for v in values]}
+    write = OwnDigits(np.array([value or 0.0 for value in values]), np.array([bound]))
+    cells = [
+        "" if value is None else write(value, run.error_bound or 0.0)
+        for value, run in zip(values, runs, strict=True)
+    ]
+    columns = {sweep.measure.replace("_", " "): cells}
     if any(run.start_action for run in runs):
         columns["start action"] = [run.start_action or "" for run in runs]
     if len({run.states for run in runs} - {None}) > 1:

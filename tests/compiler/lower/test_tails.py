@@ -185,3 +185,4 @@ def test_a_sweep_over_the_discount_keeps_the_tail_that_each_needs():
     runs = mdpdsl.sweep(mdp, vary={"discount": discounts}).to_dict()["runs"]
     expected = [1 / (1 - each + each * ending) for each in discounts]
     assert [run["start_value"] for run in runs] == pytest.approx(expected, rel=1e-8)
+    assert " 2.000000 " in mdpdsl.sweep(mdp, vary={"discount": discounts}).to_text()
