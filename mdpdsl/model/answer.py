@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import EPSILON, ActionIds, Floats
+from mdpdsl.core.arrays import EPSILON, ActionIds, Floats, finite_part
 from mdpdsl.model.mdp import MDP, Start
 
 
@@ -105,7 +105,6 @@ def start_error(start: Start | None, values: Floats, errors: Floats) -> float | 
         return None
     if len(start.states) == 1:
         return float(errors[start.states[0]])
-    sizes, errors = np.abs(values[start.states]), errors[start.states]
+    sizes, errors = np.abs(finite_part(values[start.states])), errors[start.states]
     rounding = EPSILON * (len(sizes).bit_length() + 20)  # numpy adds in pairs, by blocks of 16
-    sizes = np.where(np.isfinite(sizes), sizes, 0.0)
     return float((start.probability * (errors + rounding * (sizes + errors))).sum())

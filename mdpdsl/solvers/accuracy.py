@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.core.arrays import EPSILON, Flags, Floats, largest
+from mdpdsl.core.arrays import EPSILON, Flags, Floats, finite_part, largest
 from mdpdsl.model.answer import start_error, start_value
 from mdpdsl.model.mdp import MDP
 from mdpdsl.solvers.graph.model_graph import ModelGraph
@@ -35,7 +35,7 @@ class Accuracy:
         if self._asked is not None:
             return self._asked
         if (size := self._start_size(values, errors)) is None:
-            sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
+            sizes = np.abs(finite_part(values))
             size = float(sizes[state := sizes.argmax()])
             doubt = errors if isinstance(errors, float) else float(errors[state])
             if self._counts_as_zero(size, doubt, np.isfinite(values)):
@@ -47,7 +47,7 @@ class Accuracy:
         tolerance = self.tolerance(values, errors)
         if (bound := float(errors.max())) <= tolerance:
             return bound / tolerance
-        sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
+        sizes = np.abs(finite_part(values))
         if self._asked is not None:  # no double could hold an answer that is closer still
             return bound / max(tolerance, 4 * EPSILON * largest(sizes))
         if bound == math.inf:

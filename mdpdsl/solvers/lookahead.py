@@ -49,13 +49,17 @@ def look_ahead(answer: Answer, step: int = 0, states: Integers | None = None) ->
     return _from_answer(answer, step, math.inf, states)
 
 
-def ties_with_policy(answer: Answer, step: int, states: Integers, actions: ActionIds) -> Flags:
+def ties_with_policy(answer: Answer, step: int, states: Integers, actions: Integers) -> Flags:
     """Whether each of some states that act has its entry of `actions` among its best.
 
     Only that action and the policy's are looked at: all Q-values would cost more than a warm solve.
     """
+    if not len(states):  # finding the operator may compile a step
+        return np.zeros(0, np.bool_)
     own = (answer.stages.policy[step] if answer.stages else answer.policy)[states]
-    pairs = operator_of(answer.mdp, step).narrowed(np.tile(states, 2), np.append(actions, own))
+    pairs = operator_of(answer.mdp, step).narrowed(
+        np.tile(states, 2), np.append(actions, own).astype(np.int32)
+    )
     rows = _from_answer(answer, step, math.inf, states, pairs)
     owner, is_tied = owners(rows.start), np.zeros(len(states), np.bool_)
     is_tied[owner[rows.ties & (rows.action == actions[owner])]] = True

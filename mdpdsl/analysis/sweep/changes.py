@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.analysis.backup import policy_by_step
-from mdpdsl.core.arrays import NO_ACTION, Flags, Integers
+from mdpdsl.core.arrays import NO_ACTION, Integers
 from mdpdsl.model.answer import Answer
 from mdpdsl.model.labels import Actions, States
 from mdpdsl.solvers.lookahead import ties_with_policy
@@ -45,8 +45,8 @@ def policy_changes(before: Answer, after: Answer, most_listed: int) -> tuple[int
     ):
         old, new = policies[0][old_states], policies[1][new_states]
         at = np.flatnonzero((old != NO_ACTION) & (new != NO_ACTION) & (as_new[old] != new))
-        tied = _is_best(after, step, new_states[at], as_new[old[at]])
-        tied[tied] = _is_best(before, step, old_states[at[tied]], as_old[new[at[tied]]])
+        tied = ties_with_policy(after, step, new_states[at], as_new[old[at]])
+        tied[tied] = ties_with_policy(before, step, old_states[at[tied]], as_old[new[at[tied]]])
         at = at[~tied]
         count += len(at)
         listed += [
@@ -59,13 +59,6 @@ def policy_changes(before: Answer, after: Answer, most_listed: int) -> tuple[int
             for each in at[: most_listed - len(listed)]
         ]
     return count, listed
-
-
-def _is_best(answer: Answer, step: int, states: Integers, actions: Integers) -> Flags:
-    """Whether each of some states has its entry of `actions` among its best."""
-    if not len(states):  # finding the operator may compile a step
-        return np.zeros(0, np.bool_)
-    return ties_with_policy(answer, step, states, actions.astype(np.int32))
 
 
 def _action_ids(known: Actions, wanted: Actions) -> Integers:

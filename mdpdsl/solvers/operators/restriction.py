@@ -27,7 +27,11 @@ def select(dynamics: Dynamics, kept: Integers, choice_start: Indices) -> Dynamic
 
 def restricted(dynamics: Dynamics, allowed: Flags) -> Dynamics:
     """Only the allowed choices. A state without any becomes terminal."""
-    kept = np.flatnonzero(allowed)
+    return keeping(dynamics, np.flatnonzero(allowed))
+
+
+def keeping(dynamics: Dynamics, kept: Integers) -> Dynamics:
+    """As `restricted`, from the choices' numbers in increasing order."""
     return select(dynamics, kept, np.searchsorted(kept, dynamics.choice_start).astype(np.uint32))
 
 

@@ -28,7 +28,7 @@ from mdpdsl.model.operator import Backup, Choices, q_value
 from mdpdsl.model.runs import lines_above
 from mdpdsl.model.sparse import LONG_ROW, NO_FLOATS, Dynamics
 from mdpdsl.solvers.linalg.chain import Chain
-from mdpdsl.solvers.operators.restriction import chain_of, rewards_of, select
+from mdpdsl.solvers.operators.restriction import chain_of, keeping, rewards_of
 
 _WORTH_SKIPPING = 12  # entries in a row
 _FEW = 0.25
@@ -223,8 +223,7 @@ class SparseOperator:
     def narrowed(self, states: Integers, actions: ActionIds) -> SparseOperator:
         found = self.find(states, actions)
         kept = np.unique(found[self.dynamics.action[found] == actions])
-        choice_start = np.searchsorted(kept, self.dynamics.choice_start).astype(np.uint32)
-        return SparseOperator(select(self.dynamics, kept, choice_start), self.discount, self.noise)
+        return SparseOperator(keeping(self.dynamics, kept), self.discount, self.noise)
 
     def fix(self, policy: ActionIds) -> SparsePolicyOperator:
         choices, acting = self.first_choices, policy != NO_ACTION

@@ -113,9 +113,12 @@ def already_reduced(dynamics: Dynamics) -> Reduced:
 
     They must not be judged again: beside a potential, a slight loss would look like cancelling.
     """
+    return Reduced(dynamics, [], *_ways_out(dynamics))
+
+
+def _ways_out(dynamics: Dynamics) -> tuple[ModelGraph, Paths]:
     structure = ModelGraph(dynamics)
-    paths = structure.paths_to(dynamics.is_terminal, structure.every_choice)
-    return Reduced(dynamics, [], structure, paths)
+    return structure, structure.paths_to(dynamics.is_terminal, structure.every_choice)
 
 
 def without_sure_wins(reduced: Reduced) -> Reduced:
@@ -142,8 +145,7 @@ def without_sure_wins(reduced: Reduced) -> Reduced:
     reduced = reduced._replace(dynamics=part, stages=[*reduced.stages, stage])
     if reduced.structure is None:
         return reduced
-    structure = ModelGraph(part)
-    paths = structure.paths_to(part.is_terminal, structure.every_choice)
+    structure, paths = _ways_out(part)
     return reduced._replace(structure=structure, paths=paths)
 
 
@@ -194,8 +196,7 @@ def _without_infinities(
     shaped_part = part._replace(reward=shaped)
     merged = collapse(ModelGraph(shaped_part), level_ends, None)
     stage = FinitePart(shaped_part, np.flatnonzero(kept), offset, loops.choices)
-    structure = ModelGraph(merged.dynamics)
-    paths = structure.paths_to(merged.dynamics.is_terminal, structure.every_choice)
+    structure, paths = _ways_out(merged.dynamics)
     on_loop = level_ends.component >= 0
     return Reduced(merged.dynamics, [*stages, stage, merged], structure, paths, on_loop, size)
 
